@@ -35,60 +35,60 @@ linters:
         public-packages-are-on-top:
           files: ["**/internal/**", "!**/internal/{demo,test}/**", "!$test"]
           deny:
-            - {pkg: github.com/icemirror/icemirror/replicate, desc: see docs/architecture.md}
-            - {pkg: github.com/icemirror/icemirror/verify, desc: see docs/architecture.md}
-        # Imports run down the table in docs/architecture.md. A test holds these rules to it, and to the folders.
+            - {pkg: github.com/icemirror/icemirror/replicate, desc: see docs/dev/architecture.md}
+            - {pkg: github.com/icemirror/icemirror/verify, desc: see docs/dev/architecture.md}
+        # Imports run down the table in docs/dev/architecture.md. A test holds these rules to it, and to the folders.
         below-demo:
           files: ["**/internal/{rehearse,app,doctor,recovery,access,replication,monitor,audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/demo, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/demo, desc: see docs/dev/architecture.md}]
         below-rehearse:
           files: ["**/internal/{app,doctor,recovery,access,replication,monitor,audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/rehearse, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/rehearse, desc: see docs/dev/architecture.md}]
         below-app:
           files: ["**/internal/{doctor,recovery,access,replication,monitor,audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/app, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/app, desc: see docs/dev/architecture.md}]
         below-doctor:
           files: ["**/internal/{recovery,access,replication,monitor,audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/doctor, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/doctor, desc: see docs/dev/architecture.md}]
         below-recovery:
           files: ["**/internal/{access,replication,monitor,audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/recovery, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/recovery, desc: see docs/dev/architecture.md}]
         below-access:
           files: ["**/internal/{replication,monitor,audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/access, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/access, desc: see docs/dev/architecture.md}]
         below-replication:
           files: ["**/internal/{monitor,audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/replication, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/replication, desc: see docs/dev/architecture.md}]
         below-monitor:
           files: ["**/internal/{audit,replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/monitor, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/monitor, desc: see docs/dev/architecture.md}]
         below-audit:
           files: ["**/internal/{replica,ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/audit, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/audit, desc: see docs/dev/architecture.md}]
         below-replica:
           files: ["**/internal/{ui,config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/replica, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/replica, desc: see docs/dev/architecture.md}]
         below-ui:
           files: ["**/internal/{config,catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/ui, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/ui, desc: see docs/dev/architecture.md}]
         below-config:
           files: ["**/internal/{catalog,store,cloud,iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/config, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/config, desc: see docs/dev/architecture.md}]
         below-catalog:
           files: ["**/internal/{store,cloud,iceberg,parallel,version}/**", "!**/internal/iceberg/scan/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/catalog, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/catalog, desc: see docs/dev/architecture.md}]
         below-store:
           files: ["**/internal/{cloud,iceberg,parallel,version}/**", "!**/internal/iceberg/scan/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/store, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/store, desc: see docs/dev/architecture.md}]
         below-cloud:
           files: ["**/internal/{iceberg,parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/cloud, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/cloud, desc: see docs/dev/architecture.md}]
         below-iceberg:
           files: ["**/internal/{parallel,version}/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/iceberg, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/iceberg, desc: see docs/dev/architecture.md}]
         below-parallel:
           files: ["**/internal/version/**", "!$test"]
-          deny: [{pkg: github.com/icemirror/icemirror/internal/parallel, desc: see docs/architecture.md}]
+          deny: [{pkg: github.com/icemirror/icemirror/internal/parallel, desc: see docs/dev/architecture.md}]
         only-failback-copies:
           files: ["**/internal/recovery/**", "!**/internal/recovery/failback/**", "!$test"]
           deny: [{pkg: github.com/icemirror/icemirror/internal/replication, desc: recovery depends on replica and not on the copier}]

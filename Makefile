@@ -1,7 +1,7 @@
 # One setting for every target but race, so that the dependencies compile once.
 export CGO_ENABLED := 0
 
-# Prints a program's path, and installs it on first use. See docs/testing.md.
+# Prints a program's path, and installs it on first use. See docs/dev/testing.md.
 TOOL := go run -tags interop ./internal/test/testbed/install
 
 # The race detector compiles every dependency again, so it gets only the concurrent packages.
@@ -54,7 +54,7 @@ corpus: build
 	"$$($(TOOL) python)" -B "$(CORPUS)/tools/run_corpus.py" "$(CURDIR)/bin/icemirror"
 	ICEMIRROR_CORPUS="$(abspath $(CORPUS))/corpus" go test -tags interop -count=1 -run Corpus ./verify
 
-# See docs/deployment.md. Without -trimpath, a build for this machine reuses what the other targets compiled.
+# See docs/reference/deployment.md. Without -trimpath, a build for this machine reuses what the other targets compiled.
 VERSION = $(shell git describe --tags --always --dirty)
 DIST = dist
 TARGETS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -62,7 +62,7 @@ RELEASE_FLAGS = -trimpath
 release:
 	deploy/release.sh "$(VERSION)" "$(DIST)" "$(TARGETS)" $(RELEASE_FLAGS)
 
-# See docs/performance.md. BENCH=SmallFiles/far picks a part, SCALE=0.1 shrinks the tables, ROUNDS=5 repeats more.
+# See docs/dev/performance.md. BENCH=SmallFiles/far picks a part, SCALE=0.1 shrinks the tables, ROUNDS=5 repeats more.
 BENCH ?= .
 SCALE ?= 1
 ROUNDS ?= 3
@@ -75,7 +75,7 @@ bench: build
 	$(BENCHMARKS) -benchtime 100x -skip IdleTables ./internal/replication/follow
 	$(BENCHMARKS) -benchtime 6x -skip CommitToReplica ./internal/replication/follow
 
-# The long forms of the model and the crash tests. See docs/testing.md. SEED=0 draws a new seed, which a failure prints.
+# The long forms of the model and the crash tests. See docs/dev/testing.md. SEED=0 draws a new seed, which a failure prints.
 HISTORIES ?= 2000
 CRASH_HISTORIES ?= 500
 KILLS ?= 200

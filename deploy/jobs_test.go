@@ -55,7 +55,7 @@ func (s site) open(t *testing.T, policies ...string) replica.Destination {
 	return link.Destination
 }
 
-// job is a row of the first table in docs/access.md.
+// job is a row of the first table in docs/reference/rights.md.
 type job struct{ source, destination []string }
 
 var (
@@ -201,7 +201,7 @@ func (w world) expectNoRehearsalsFiles() {
 	}
 }
 
-// expectStorageLimits tries, with each policy, what the second table in docs/access.md does not give it.
+// expectStorageLimits tries, with each policy, what the second table in docs/reference/rights.md does not give it.
 func (w world) expectStorageLimits() {
 	t := w.t
 	for _, c := range []struct {
@@ -250,10 +250,10 @@ func (w world) expectNoDrops(identities ...[]string) {
 
 func isNilOr(err, cause error) bool { return err == nil || errors.Is(err, cause) }
 
-// documented returns, from the row for a policy in a section of docs/access.md, each further cell's words in backticks.
+// documented returns, from the row for a policy in a section of docs/reference/rights.md, each further cell's words in backticks.
 func documented(t *testing.T, section, policy string) (cells [][]string) {
 	t.Helper()
-	_, text, _ := strings.Cut(read(t, "../docs/access.md"), "## "+section+"\n")
+	_, text, _ := strings.Cut(read(t, "../docs/reference/rights.md"), "## "+section+"\n")
 	text, _, _ = strings.Cut(text, "\n## ")
 	for line := range strings.Lines(text) {
 		cells = nil
@@ -264,6 +264,6 @@ func documented(t *testing.T, section, policy string) (cells [][]string) {
 			return cells[1:]
 		}
 	}
-	t.Fatalf("docs/access.md has no row for %s under %s", policy, section)
+	t.Fatalf("docs/reference/rights.md has no row for %s under %s", policy, section)
 	return nil
 }

@@ -44,7 +44,7 @@ package() {
 	install -Dm644 "$work/completions/icemirror.bash" "$root/usr/share/bash-completion/completions/icemirror"
 	install -Dm644 "$work/completions/icemirror.zsh" "$root/usr/share/zsh/vendor-completions/_icemirror"
 	install -Dm644 "$work/completions/icemirror.fish" "$root/usr/share/fish/vendor_completions.d/icemirror.fish"
-	install -Dm644 -t "$root/usr/share/doc/icemirror" docs/*.md
+	find docs -type f -printf '%P\n' | xargs -I{} install -Dm644 docs/{} "$root/usr/share/doc/icemirror/{}"
 	install -D -t "$root/DEBIAN" deploy/debian/{postinst,prerm}
 	install -m644 deploy/debian/conffiles "$root/DEBIAN"
 	# A tilde sorts 1.2.0-rc1 before 1.2.0, and a plus sorts 1.2.0-3-gabc1234 after it.

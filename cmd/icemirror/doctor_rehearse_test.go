@@ -296,7 +296,7 @@ func (s *stage) stopEarly() outcome {
 		}
 		return proceed()
 	}
-	return s.rehearse(s.t.Context(), 1).says(s.t, "failed   create", "the grants that docs/access.md lists")
+	return s.rehearse(s.t.Context(), 1).says(s.t, "failed   create", "the grants that docs/reference/rights.md lists")
 }
 
 func (s *stage) editRecord(edit func(record map[string]any)) {

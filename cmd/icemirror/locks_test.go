@@ -207,8 +207,8 @@ func TestReplicationGoesOnWhereNothingCanBeLocked(t *testing.T) {
 		doctor int
 		advice string
 	}{
-		"no right": {lockless{memory.NewVersionedStore(time.Now)}, 0, "docs/access.md"},
-		"no locks": {memory.NewStore(time.Now), 1, "docs/storage.md"},
+		"no right": {lockless{memory.NewVersionedStore(time.Now)}, 0, "docs/reference/rights.md"},
+		"no locks": {memory.NewStore(time.Now), 1, "docs/reference/storage.md"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := newVaultIn(t, c.bucket)

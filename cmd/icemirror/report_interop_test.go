@@ -16,7 +16,7 @@ import (
 
 func TestTheDocumentedChecksWorkWithoutIcemirror(t *testing.T) {
 	pair, _ := audited(t)
-	page, err := os.ReadFile("../../docs/reports.md")
+	page, err := os.ReadFile("../../docs/guides/audit.md")
 	must(t, err)
 	_, section, _ := strings.Cut(string(page), "## Checking without icemirror")
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, 2)

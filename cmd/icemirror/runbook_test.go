@@ -41,7 +41,7 @@ func commandsIn(text string, pattern *regexp.Regexp) (commands []string) {
 // TestRunbook requires that each section's scenarios run all of its commands and no others, and that
 // the first runs those of the code blocks in the page's order.
 func TestRunbook(t *testing.T) {
-	page, err := os.ReadFile("../../docs/runbook.md")
+	page, err := os.ReadFile("../../docs/guides/runbook.md")
 	must(t, err)
 	sections := strings.Split(string(page), "\n## ")
 	if len(sections) != 1+len(scenarios) {

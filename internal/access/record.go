@@ -23,7 +23,7 @@ const (
 
 var recordName = regexp.MustCompile(`^(\d{10})\.json$`)
 
-// record is all that is kept of one replica's access. It is a stored format, which docs/grants.md describes.
+// record is all that is kept of one replica's access. It is a stored format, which docs/dev/formats.md describes.
 //
 // Each change is a new file with the next number, written create-only. So no right
 // to overwrite or delete is needed, and of two writers one has to look again.

@@ -162,7 +162,7 @@ type advice struct{ section, permission string }
 func (a advice) on(err error) string {
 	switch {
 	case errors.Is(err, store.ErrDenied), errors.Is(err, catalog.ErrDenied):
-		return fmt.Sprintf("check the credentials of %s, and allow them %s; docs/access.md has a policy for each job", a.section, a.permission)
+		return fmt.Sprintf("check the credentials of %s, and allow them %s; docs/reference/rights.md has a policy for each job", a.section, a.permission)
 	case errors.Is(err, errSilent), errors.Is(err, store.ErrTransient):
 		return fmt.Sprintf("check the address and region in %s, and the network and proxy; if it is only slow, raise --timeout", a.section)
 	}

@@ -124,7 +124,7 @@ func (e *exam) checkListen() {
 	settings, err := web.Load(file)
 	switch {
 	case err != nil:
-		e.note(check, Failed, err.Error(), "correct that file, or `icemirror run` will not start; docs/login.md describes it")
+		e.note(check, Failed, err.Error(), "correct that file, or `icemirror run` will not start; docs/reference/console.md describes it")
 	case address == "" && file != "":
 		e.note(check, Warning, "web-config-file has no effect, since there is no listen", "set listen, as in 127.0.0.1:9464")
 	case address != "":

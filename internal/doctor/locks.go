@@ -37,7 +37,7 @@ func (e *exam) checkLocks(ctx context.Context, folder string) {
 	switch {
 	case errors.Is(err, store.ErrUnsupported), errors.Is(err, retention.ErrOneVersion), errors.Is(err, errLockIgnored):
 		e.note(lockCheck, Failed, err.Error()+"; files are written without locks",
-			"turn on versioning and locks for the bucket, as docs/storage.md describes, or remove destination.lock")
+			"turn on versioning and locks for the bucket, as docs/reference/storage.md describes, or remove destination.lock")
 	default:
 		e.judge(lockCheck, err, fmt.Sprintf("locked a file in the mode %s, renewed the lock, and could not destroy it; locks last %s or more, and are renewed every %s",
 			settings.Mode, config.FormatDuration(settings.Period), config.FormatDuration(lock.Generation(settings))),

@@ -38,7 +38,7 @@ func (e *exam) checkProtocol(ctx context.Context, side string, c catalog.Catalog
 		}
 		e.note(check, Warning, fmt.Sprintf("it has shown no overwrite, and no commit takes back row ids; so for a table in format v3, such as %s, "+
 			"it would refuse %s", samples[withRowIDs].Source, impossible),
-			"if it comes to that, run the command once with the swap-mode that its error names; see docs/rest-commits.md")
+			"if it comes to that, run the command once with the swap-mode that its error names; see docs/reference/rest-catalogs.md")
 	default:
 		e.note(check, OK, "commits can make every change of roles, unless both sides have changed a table's schema, partitioning or order", "")
 	}

@@ -101,7 +101,7 @@ func (e *exam) cloneObstacles(ctx context.Context, samples []sample) []obstacle 
 		return nil
 	case errors.Is(err, store.ErrDenied):
 		return []obstacle{{drillJob, "these credentials may not delete a clone's files",
-			"run drills with the policy driller; docs/access.md has it for each cloud"}}
+			"run drills with the policy driller; docs/reference/rights.md has it for each cloud"}}
 	}
 	return []obstacle{{drillJob, err.Error(), destinationStorage("deleting a clone's files").on(err)}}
 }
@@ -128,7 +128,7 @@ func (e *exam) sourceObstacles(ctx context.Context, samples []sample) (obstacles
 	source := e.Engine.Source.Catalog
 	if asker, ok := source.(catalog.RightsAsker); ok {
 		if err := e.within(ctx, asker.MayWrite); errors.Is(err, catalog.ErrDenied) {
-			add("source.catalog may not be written to: "+err.Error(), "run failback as a user who has the grants that docs/access.md lists for it")
+			add("source.catalog may not be written to: "+err.Error(), "run failback as a user who has the grants that docs/reference/rights.md lists for it")
 		}
 	}
 	if admitter, ok := source.(catalog.Admitter); ok {

@@ -138,7 +138,7 @@ func (e *exam) tableAdvice(result replication.Result) string {
 	case result.Status == replication.Diverged:
 		return "decide which side is right, and do as the message says; until then icemirror leaves the table alone"
 	case errors.Is(err, replica.ErrUnreadable):
-		return "the replica is damaged, not the source: run `icemirror verify --repair`, with `--as-of TIME` after an attack (docs/runbook.md)"
+		return "the replica is damaged, not the source: run `icemirror verify --repair`, with `--as-of TIME` after an attack (docs/guides/runbook.md)"
 	case errors.Is(err, state.ErrDamaged), errors.Is(err, replica.ErrReceiptsGone):
 		return "the replica's records are damaged, not the source: if the bucket keeps versions, run `icemirror verify --repair --as-of TIME` " +
 			"with a time at which they were whole; otherwise `icemirror verify --repair` says what can be mended"
@@ -147,7 +147,7 @@ func (e *exam) tableAdvice(result replication.Result) string {
 	case errors.Is(err, selection.ErrNoMatch):
 		return e.adviceOnNoMatch()
 	case errors.Is(err, keyring.ErrKey):
-		return "give each side a kms section whose credentials may use its key, as docs/encryption.md shows, or " + exclusion(result.Table)
+		return "give each side a kms section whose credentials may use its key, as docs/reference/encryption.md shows, or " + exclusion(result.Table)
 	case errors.Is(err, store.ErrArchived):
 		return "restore the table's files from the archive tier"
 	case errors.Is(err, catalog.ErrUnsupported):

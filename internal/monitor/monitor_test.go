@@ -118,7 +118,7 @@ func TestTheManualListsExactlyTheMetricsThatAreServed(t *testing.T) {
 		`icemirror_storage_requests_total{class="ok",op="open",side="source"} 1`, `icemirror_prunes_total{result="failed"} 1`,
 		"icemirror_pruned_bytes_total 7", `icemirror_verifications_total{result="damaged"} 1`, `icemirror_passes_total{result="held"} 0`,
 	}, nil)
-	manual, err := os.ReadFile("../../docs/monitoring.md")
+	manual, err := os.ReadFile("../../docs/reference/metrics.md")
 	if err != nil {
 		t.Fatal(err)
 	}

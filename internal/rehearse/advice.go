@@ -131,15 +131,15 @@ func (r *rehearsal) fixFor(s step, err error) string {
 	}
 	if denied, ok := r.denials.behind(err); ok {
 		right, granted := denied.right(s.policy)
-		return fmt.Sprintf("allow the credentials of %s.storage to %s, as the policy %s does; see docs/access.md", denied.side, right, granted)
+		return fmt.Sprintf("allow the credentials of %s.storage to %s, as the policy %s does; see docs/reference/rights.md", denied.side, right, granted)
 	}
 	switch {
 	case mentions(err, catalog.ErrDenied):
-		return "check the login of the catalog that refused, and give it the grants that docs/access.md lists for " + string(s.policy)
+		return "check the login of the catalog that refused, and give it the grants that docs/reference/rights.md lists for " + string(s.policy)
 	case errors.Is(err, context.DeadlineExceeded), mentions(err, store.ErrTransient):
 		return "check that side's address and region, and the network and proxy; if it is only slow, raise --timeout"
 	case mentions(err, catalog.ErrUnsupported):
-		return "this catalog cannot do the step; do as the message says, or choose a catalog that docs/support.md lists for it"
+		return "this catalog cannot do the step; do as the message says, or choose a catalog that docs/reference/support.md lists for it"
 	}
 	return "do as the message says; `icemirror doctor` checks each setting by itself, and -v logs what the step did"
 }

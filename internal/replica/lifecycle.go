@@ -13,7 +13,7 @@ import (
 // State is where a replica stands in its life. The spellings are promised to scripts.
 type State string
 
-// The states. The table below says what each means, and docs/architecture.md draws them.
+// The states. The table below says what each means, and docs/dev/architecture.md draws them.
 const (
 	NoReplica      State = "no-replica"
 	Seeding        State = "seeding"

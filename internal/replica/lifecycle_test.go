@@ -12,7 +12,7 @@ import (
 )
 
 func TestThePictureInTheDocsIsTheLifecycle(t *testing.T) {
-	page, err := os.ReadFile("../../docs/architecture.md")
+	page, err := os.ReadFile("../../docs/dev/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}

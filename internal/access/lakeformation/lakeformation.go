@@ -109,7 +109,7 @@ func (s *service) table(key metastore.Key) *types.Resource {
 
 func advise(err error) error {
 	if errors.Is(err, catalog.ErrDenied) {
-		return fmt.Errorf("%w; it takes the policies grants-reader and grants-applier, which docs/access.md describes", err)
+		return fmt.Errorf("%w; it takes the policies grants-reader and grants-applier, which docs/reference/rights.md describes", err)
 	}
 	return err
 }

@@ -62,7 +62,7 @@ func keyError(format string, args ...any) error {
 }
 
 func (s Side) missing(setting string) error {
-	return keyError("the table is encrypted by Iceberg, and the config has no %s.%s; add it as docs/encryption.md shows", s.name(), setting)
+	return keyError("the table is encrypted by Iceberg, and the config has no %s.%s; add it as docs/reference/encryption.md shows", s.name(), setting)
 }
 
 // refused drops the cause, so that no caller takes a key that is denied or gone for a file that is.

@@ -58,12 +58,12 @@ func (s *Settings) Warnings(address string) (warnings []Warning) {
 	case !s.HasLogin():
 		warnings = append(warnings, Warning{
 			"whoever can reach " + address + " can read the tables' names and state, since there is no login",
-			"set web-config-file to a file with basic_auth_users, as in docs/login.md, or listen on 127.0.0.1",
+			"set web-config-file to a file with basic_auth_users, as in docs/reference/console.md, or listen on 127.0.0.1",
 		})
 	case !s.hasTLS():
 		warnings = append(warnings, Warning{
 			"passwords reach " + address + " unencrypted, since there is no TLS",
-			"add tls_server_config to the web-config-file, as in docs/login.md, or listen on 127.0.0.1",
+			"add tls_server_config to the web-config-file, as in docs/reference/console.md, or listen on 127.0.0.1",
 		})
 	}
 	if !s.hasTLS() {

@@ -220,9 +220,9 @@ func (r *renewal) extend(ctx context.Context, path, id string) error {
 func explain(err error) error {
 	switch {
 	case errors.Is(err, store.ErrDenied):
-		return fmt.Errorf("these credentials may not list versions, or read or set locks (docs/access.md has the rights): %w", err)
+		return fmt.Errorf("these credentials may not list versions, or read or set locks (docs/reference/rights.md has the rights): %w", err)
 	case errors.Is(err, store.ErrUnsupported):
-		return fmt.Errorf("%w; docs/storage.md says how to set a bucket up for destination.lock", err)
+		return fmt.Errorf("%w; docs/reference/storage.md says how to set a bucket up for destination.lock", err)
 	}
 	return err
 }

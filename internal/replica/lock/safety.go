@@ -111,7 +111,7 @@ func Shortfall(settings config.Lock, safety store.Lock, now time.Time) string {
 
 // ChangeOfMode is the way on for a replica whose locks are long enough, and milder than the settings.
 const ChangeOfMode = "they are renewed in their own mode, and on S3 and GCS an administrator who may bypass them has to change it, " +
-	"as docs/storage.md shows; after that, or at once on Azure, run `icemirror verify --repair`"
+	"as docs/reference/storage.md shows; after that, or at once on Azure, run `icemirror verify --repair`"
 
 // IsOnlyMilder reports whether the mode is all that a replica's weakest lock falls short in.
 func IsOnlyMilder(settings config.Lock, safety store.Lock, now time.Time) bool {

@@ -1,7 +1,7 @@
 // Package watch keeps at the destination what only a replicator sees of the source: which tables it selects,
 // under which targets, and when it last looked. Recovery and reports can then tell without the source.
 //
-// Its JSON is a stored format, described in docs/receipts.md.
+// Its JSON is a stored format, described in docs/dev/formats.md.
 package watch
 
 import (

@@ -55,7 +55,7 @@ func openService(ctx context.Context, props map[string]string) (keyring.KMS, err
 			return nil, fmt.Errorf("%s takes a map from the other side's keys to this side's, as in {alias/cards: alias/cards-standby}", key)
 		}
 		if key != "type" && key != keyIDSetting && !strings.HasPrefix(key, keyIDPrefix) && !slices.Contains(known, key) {
-			return nil, fmt.Errorf("the type %s has no setting %.60q; docs/encryption.md lists them", props["type"], key)
+			return nil, fmt.Errorf("the type %s has no setting %.60q; docs/reference/encryption.md lists them", props["type"], key)
 		}
 	}
 	return open(ctx, &remote.Properties{Values: props})

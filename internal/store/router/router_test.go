@@ -88,11 +88,11 @@ func TestBadValuesAreNamedButNotRepeated(t *testing.T) {
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/storage.md")
+	page, err := os.ReadFile("../../../docs/reference/storage.md")
 	must(t, err)
 	for _, key := range Keys() {
 		if !strings.HasPrefix(key, "client.") && !strings.Contains(string(page), "`"+key) {
-			t.Errorf("docs/storage.md lacks %s", key)
+			t.Errorf("docs/reference/storage.md lacks %s", key)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 //go:build interop
 
 // Package bench_test measures icemirror against the tools that it replaces, and against
-// itself at other sizes. It asserts no time. See docs/performance.md.
+// itself at other sizes. It asserts no time. See docs/dev/performance.md.
 package bench_test
 
 import (

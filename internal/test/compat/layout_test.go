@@ -71,7 +71,7 @@ func TestEveryImportRuleNamesFoldersThatExist(t *testing.T) {
 }
 
 func TestTheLinterEnforcesTheOrderInTheDocs(t *testing.T) {
-	_, layout, _ := strings.Cut(string(read(t, "docs/architecture.md")), "## Layout")
+	_, layout, _ := strings.Cut(string(read(t, "docs/dev/architecture.md")), "## Layout")
 	var order []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(layout, -1) {
 		order = append(order, "internal/"+row[1])

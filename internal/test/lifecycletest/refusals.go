@@ -23,7 +23,7 @@ type refusal struct {
 
 var withoutOverwrite = []Kind{PlainREST, Gravitino, Java}
 
-// refusals has every step that does not pass. docs/support.md is held to it.
+// refusals has every step that does not pass. docs/reference/support.md is held to it.
 var refusals = []refusal{
 	{Destination, []Kind{Nessie}, stepSync, 3, "format version 3"},
 	{Destination, []Kind{S3Tables}, stepDrill, 0, "cannot drop a table without deleting its files"},

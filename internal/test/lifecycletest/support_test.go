@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// columns are those of the table in docs/support.md, each with the steps that it stands for.
+// columns are those of the table in docs/reference/support.md, each with the steps that it stands for.
 var columns = []struct {
 	title string
 	steps []string
@@ -67,9 +67,9 @@ func TestTheDocsHaveTheTableOfRefusals(t *testing.T) {
 		}
 		table += row(cells...)
 	}
-	page, err := os.ReadFile("../../../docs/support.md")
+	page, err := os.ReadFile("../../../docs/reference/support.md")
 	must(t, err)
 	if !strings.Contains(string(page), "\n"+table+"\n") {
-		t.Errorf("docs/support.md lacks this table:\n%s", table)
+		t.Errorf("docs/reference/support.md lacks this table:\n%s", table)
 	}
 }
