@@ -55,6 +55,7 @@ func carryOut[T any, R interface {
 	command.Args, command.DryRun, command.ReportDir, command.Reason = tables, v.dryRun, v.reportDir, v.reason
 	if v.question != "" && !v.yes {
 		command.Ask = func(plan app.Output[R]) error {
+			link.Display.Clear()
 			v.print(cmd.ErrOrStderr(), plan)
 			printHook(cmd.ErrOrStderr(), plan.Hook)
 			_ = conclude(cmd, plan.Outcomes())
@@ -62,6 +63,7 @@ func carryOut[T any, R interface {
 		}
 	}
 	output, err := app.Run(cmd.Context(), link, command)
+	link.Display.Clear()
 	if err != nil && len(output.Tables) == 0 {
 		return errors.Join(err, output.Unstored)
 	}

@@ -67,6 +67,8 @@ func (f *periodFlags) span() (report.Span, error) {
 }
 
 func buildPeriod(ctx context.Context, link *app.Link, span report.Span, tables []string) (*report.Report, report.Extent, error) {
+	defer link.Display.Clear()
+	defer link.Display.Begin("reading the period")()
 	selected, err := link.Replicas(replica.ErrNotAsked).Select(ctx, tables)
 	if err != nil {
 		return nil, report.Extent{}, err

@@ -115,6 +115,7 @@ func listPoints(cmd *cobra.Command, link *app.Link, tables []string, asJSON bool
 		return err
 	}
 	points, err := link.Site().List(cmd.Context(), selected)
+	link.Display.Clear()
 	switch {
 	case err != nil:
 	case asJSON:

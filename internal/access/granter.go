@@ -73,7 +73,9 @@ type table struct {
 func (g Granter) Run(ctx context.Context, selected replica.Selection) []*Result {
 	list := sync.OnceValues(func() (Listing, error) { return g.Service.List(ctx) })
 	principals := newPrincipals(g.Settings)
+	done := selected.Display.Count("reading grants", len(selected.Tables))
 	tables := replica.Map(selected.Tables, func(r *replica.Replica) *table {
+		defer done(1)
 		t := &table{Granter: g, replica: r, principals: principals}
 		t.Table, t.Source = r.Name.String(), r.Source.String()
 		if err := t.load(ctx, selected.Former, list); err != nil {

@@ -17,7 +17,7 @@ import (
 // Replicas is the selector of the link's replicas. NoSource, if set, says why the source is not to be asked.
 func (l *Link) Replicas(noSource error) replica.Selector {
 	source := &replica.Probe{Source: l.Source, Timeout: replica.SourceTimeout, Absent: cmp.Or(noSource, l.Config.SourceProblem)}
-	return replica.Selector{Destination: l.Destination, Tables: l.Selector, Defaults: l.Config.Settings, Source: source}
+	return replica.Selector{Destination: l.Destination, Tables: l.Selector, Defaults: l.Config.Settings, Source: source, Display: l.Display}
 }
 
 // Site is the destination as recovery needs it.

@@ -95,7 +95,10 @@ func (r *run) verify(ctx context.Context, wanted func(catalog.Name) bool) error 
 	defer index.Close()
 	r.Destination.Index = index
 	if r.goesBack() {
-		if err := r.rewind(ctx, wanted); err != nil {
+		rewound := r.Display.Begin("putting records back")
+		err := r.rewind(ctx, wanted)
+		rewound()
+		if err != nil {
 			return err
 		}
 	}
@@ -108,12 +111,17 @@ func (r *run) verify(ctx context.Context, wanted func(catalog.Name) bool) error 
 		r.anchors = readAnchors(ctx, report.Chain{Store: repair.Past(r.Destination.Store, r.AsOf), Warehouse: chain.Warehouse})
 	}
 	r.standings, r.standingsErr = chain.Standings(ctx)
+	surveyed := r.Display.Begin("listing the source")
 	r.surveySource(ctx)
+	surveyed()
 	selected, err := r.selectReplicas(ctx)
 	if err != nil {
 		return err
 	}
-	tables := replica.MapAtMost(tablesAtOnce, r.choose(selected), func(of *replica.Replica) *table {
+	chosen := r.choose(selected)
+	done := r.Display.Count("verifying", len(chosen))
+	tables := replica.MapAtMost(tablesAtOnce, chosen, func(of *replica.Replica) *table {
+		defer done(1)
 		t := &table{run: r, replica: of}
 		t.verify(ctx)
 		return t
@@ -132,7 +140,7 @@ func (r *run) selectReplicas(ctx context.Context) (replica.Selection, error) {
 	if !r.online() {
 		source.Absent = replica.ErrNotAsked
 	}
-	selector := replica.Selector{Destination: r.Destination, Tables: r.Selector, Defaults: r.Config.Settings, Source: source}
+	selector := replica.Selector{Destination: r.Destination, Tables: r.Selector, Defaults: r.Config.Settings, Source: source, Display: r.Display}
 	selected, err := selector.Select(ctx, r.Tables)
 	if err != nil || len(selected.Damaged)+len(selected.Unlisted) == 0 || !r.Repair || r.DryRun {
 		return selected, err

@@ -28,7 +28,9 @@ type Pause struct {
 
 // PauseAll stops passes and prunes for the selected tables. It waits for nothing, and needs only their receipts.
 func PauseAll(ctx context.Context, selected replica.Selection, reason string, dryRun bool) []*Pause {
+	done := selected.Display.Count("pausing", len(selected.Tables))
 	return replica.Map(selected.Tables, func(r *replica.Replica) *Pause {
+		defer done(1)
 		result := &Pause{replica: r}
 		result.Table, result.Status = r.Source.String(), replica.Unchanged
 		if err := result.pause(ctx, reason, dryRun); err != nil {

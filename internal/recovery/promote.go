@@ -74,7 +74,16 @@ func (p Promoter) Promote(ctx context.Context, selected replica.Selection, dryRu
 	if selected.ListingErr != nil && slices.ContainsFunc(tables, (*table).reachable) {
 		p.Log.Warn("cannot tell whether the source has tables without a replica", "error", selected.ListingErr)
 	}
-	replica.Each(units, func(unit []*table) { run.promoteUnit(ctx, unit) })
+	step := "promoting"
+	if dryRun {
+		step = "planning the promotion"
+	}
+	done := selected.Display.Count(step, len(tables))
+	replica.Each(units, func(unit []*table) {
+		defer done(len(unit))
+		run.promoteUnit(ctx, unit)
+	})
+	defer selected.Display.Begin("finishing")()
 	run.maintain(ctx, tables)
 	replica.Each(tables, func(t *table) {
 		for _, fault := range p.Destination.ViewFaults(ctx, t.replica.Document, t.source.Document) {

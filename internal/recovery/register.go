@@ -16,6 +16,7 @@ import (
 func (r Restorer) Register(ctx context.Context, selected replica.Selection, file string, dryRun bool) []*Result {
 	run := restoration{Restorer: r, selected: selected, dryRun: dryRun}
 	tables := tablesOf(selected)
+	defer selected.Display.Begin("registering")()
 	replica.Step(tables, func(t *table) error {
 		err := t.replica.Allows(replica.Register)
 		switch {

@@ -69,7 +69,9 @@ func (o Releaser) Release(ctx context.Context, selected replica.Selection, dryRu
 	// To go on replicating is not to give up the old rows.
 	held := slices.ContainsFunc(replicas, func(r *replica.Replica) bool { return r.Summary().Hold != nil })
 	o.DropPins = o.DropPins || !held && !o.KeepPins && !o.Paused
+	done := selected.Display.Count("releasing", len(replicas))
 	return replica.Map(replicas, func(r *replica.Replica) *Release {
+		defer done(1)
 		result := &Release{replica: r}
 		result.Table, result.Status = r.Source.String(), replica.Unchanged
 		result.Fail(o.release(ctx, result, dryRun))

@@ -51,7 +51,11 @@ func (r Restorer) Restore(ctx context.Context, selected replica.Selection, dryRu
 	if r.As != "" {
 		run.permitted = run.checkAside
 	}
-	replica.Each(unitsOf(tables, selected, r.SplitGroups), func(unit []*table) { run.restoreUnit(ctx, unit) })
+	done := selected.Display.Count("restoring", len(tables))
+	replica.Each(unitsOf(tables, selected, r.SplitGroups), func(unit []*table) {
+		defer done(len(unit))
+		run.restoreUnit(ctx, unit)
+	})
 	return resultsOf(tables), nil
 }
 

@@ -16,6 +16,7 @@ func (t *table) reachable() bool { return t.Open() && t.source.Err == nil }
 
 // catchUp syncs the tables whose source answers, and refuses those whose source still moves.
 func (p promotion) catchUp(ctx context.Context, tables []*table, units [][]*table) {
+	defer p.selected.Display.Begin("catching up with the source")()
 	replica.Step(tables, func(t *table) error {
 		t.source = p.selected.Source.Look(ctx, t.replica.Source)
 		if t.source.Err == nil && !t.replica.Owned && !t.source.Document.Is(t.replica.Summary().Origin) {
@@ -30,7 +31,11 @@ func (p promotion) catchUp(ctx context.Context, tables []*table, units [][]*tabl
 		return
 	}
 	quiet := time.Now().Add(p.Quiet)
-	replica.Each(units, func(unit []*table) { p.sync(ctx, unit) })
+	done := p.selected.Display.Count("syncing", len(tables))
+	replica.Each(units, func(unit []*table) {
+		defer done(len(unit))
+		p.sync(ctx, unit)
+	})
 	err := replica.Sleep(ctx, time.Until(quiet))
 	replica.Step(tables, func(t *table) error {
 		before := t.source

@@ -12,6 +12,7 @@ import (
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
+	"github.com/icemirror/icemirror/internal/ui/progress"
 )
 
 // Selector decides which replicas a command works on. Every command uses it.
@@ -23,7 +24,8 @@ type Selector struct {
 	Tables      *selection.Selector
 	Defaults    config.Settings
 	// Source is asked for the tables that have no replica.
-	Source *Probe
+	Source  *Probe
+	Display *progress.Display
 }
 
 // Select fails only for a malformed argument, or if the destination cannot be listed.
@@ -32,7 +34,9 @@ func (s Selector) Select(ctx context.Context, args []string) (Selection, error) 
 	if err != nil {
 		return Selection{}, err
 	}
+	listed := s.Display.Begin("listing the replicas")
 	entries, damaged, err := s.Destination.Registry().All(ctx)
+	listed()
 	if err != nil {
 		return Selection{}, fmt.Errorf("list the replicas at the destination: %w", err)
 	}
@@ -41,7 +45,7 @@ func (s Selector) Select(ctx context.Context, args []string) (Selection, error) 
 		return Selection{}, err
 	}
 	matches := func(source, name catalog.Name) bool { return wanted(source) || wanted(name) }
-	chosen := Selection{Args: args, Source: s.Source, Damaged: damaged, registered: registered, selector: s}
+	chosen := Selection{Args: args, Source: s.Source, Display: s.Display, Damaged: damaged, registered: registered, selector: s}
 	var reached, retired []*Replica
 	for _, r := range s.inspect(ctx, registered, matches) {
 		switch {
@@ -105,7 +109,11 @@ func (s Selector) inspect(ctx context.Context, registered []*Replica, matches fu
 			return then.setNames(entry.Source, entry.Table, entry.View) == nil && matches(then.Source, then.Name)
 		})
 	})
-	Each(found, func(r *Replica) { s.inspectOnce(ctx, r) })
+	done := s.Display.Count("reading the replicas", len(found))
+	Each(found, func(r *Replica) {
+		defer done(1)
+		s.inspectOnce(ctx, r)
+	})
 	s.disownStrangers(found)
 	return slices.DeleteFunc(found, func(r *Replica) bool { return !matches(r.Source, r.Name) })
 }
@@ -167,6 +175,7 @@ func (s Selector) listSource(ctx context.Context, tables []*Replica, args []stri
 	if s.Source.Absent != nil {
 		return selection.Choice{}, s.Source.Absent
 	}
+	defer s.Display.Begin("listing the source")()
 	// A listing may rightly take long, so a single call tells first whether the source is there at all.
 	first := catalog.Name{Namespace: []string{"icemirror"}, Table: "probe"}
 	if len(tables) > 0 {
@@ -201,7 +210,9 @@ func (s Selector) lastListed(ctx context.Context, chosen *Selection) []selection
 // findUnlisted looks in the catalog for the replicas of the tables that seem to have none.
 func (s Selector) findUnlisted(ctx context.Context, tables []*Replica) (unlisted []*Replica) {
 	candidates := slices.DeleteFunc(slices.Clone(tables), func(r *Replica) bool { return r.State != NoReplica })
+	done := s.Display.Count("looking for replicas", len(candidates))
 	Each(candidates, func(r *Replica) {
+		defer done(1)
 		table, err := s.Destination.AsSource().Find(ctx, r.Name)
 		if err != nil && Below(table.Pointer.Location, s.Destination.Warehouse) {
 			r.State = Unknown

@@ -12,6 +12,7 @@ import (
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
+	"github.com/icemirror/icemirror/internal/ui/progress"
 )
 
 // Unnamed stands for a replica whose registration is damaged.
@@ -25,6 +26,8 @@ type Selection struct {
 	Args []string
 	// Source is the probe that listed the source, and knows by now whether it is silent.
 	Source *Probe
+	// Display shows the progress of the work on the selection.
+	Display *progress.Display
 	// Tables has one replica for each name, sorted by it. One that does not exist yet is in the state NoReplica.
 	Tables []*Replica
 	// Former are the replicas that had one of the names before, or that have been replaced.

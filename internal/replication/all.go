@@ -17,7 +17,9 @@ func (e *Engine) SyncAll(ctx context.Context, choice selection.Choice, dryRun bo
 	tables := slices.Clone(choice.Tables)
 	slices.SortStableFunc(tables, func(a, b selection.Table) int { return b.Settings.Priority - a.Settings.Priority })
 	units := replica.Units(tables, func(table selection.Table) string { return table.Settings.Group })
+	done := display.Count("syncing", len(tables))
 	outcomes := replica.Map(units, func(unit []selection.Table) []Result {
+		defer done(len(unit))
 		var requests []Request
 		for _, table := range unit {
 			tracker := display.Track(table.Source.String())

@@ -70,7 +70,9 @@ func (s Survey) workOut(ctx context.Context, args []string) (Report, error) {
 	}
 	owned := slices.DeleteFunc(slices.Clone(selected.Tables), func(r *replica.Replica) bool { return !r.Owned })
 	readLock := LockReader(ctx, s.Selector.Destination)
+	done := selected.Display.Count("assessing", len(owned))
 	all.Add(replica.Map(owned, func(r *replica.Replica) Table {
+		defer done(1)
 		row := rowOf(ctx, r, selected, looks)
 		if r.Point != nil {
 			row.Lock = readLock(r.Ledger)

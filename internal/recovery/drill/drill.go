@@ -96,7 +96,9 @@ type rehearsal struct {
 
 // Drill rehearses the selected tables.
 func (d Driller) Drill(ctx context.Context, selected replica.Selection) []*Result {
+	done := selected.Display.Count("drilling", len(selected.Tables))
 	all := d.each(ctx, selected.Tables, func(r *rehearsal) error {
+		defer done(1)
 		r.selected = selected
 		return r.run(ctx)
 	})
@@ -111,6 +113,7 @@ func (d Driller) Clean(ctx context.Context, selected replica.Selection, dryRun b
 	replicas := slices.DeleteFunc(selected.All(), func(r *replica.Replica) bool {
 		return r.State == replica.Replaced && len(replica.Pins(r.Summary(), replica.DrillPin)) == 0
 	})
+	defer selected.Display.Begin("removing clones")()
 	return resultsOf(d.each(ctx, replicas, func(r *rehearsal) error { return cmp.Or(r.sweep(ctx, true, dryRun), r.replica.Err) }))
 }
 

@@ -151,7 +151,9 @@ func (o Operator) begin(ctx context.Context, selected replica.Selection, dryRun 
 func (o Operator) Failback(ctx context.Context, selected replica.Selection, dryRun bool) (results []*Result) {
 	o.vacated = map[string]bool{}
 	tables, selected := o.applyChanges(ctx, o.begin(ctx, selected, dryRun), selected, dryRun)
+	done := o.Display.Count("failing back", len(tables))
 	replica.Each(replica.Units(tables, func(t *table) string { return t.replica.Settings.Group }), func(unit []*table) {
+		defer done(len(unit))
 		replica.Step(unit, func(t *table) error {
 			if o.Finish && t.replica.State.IsPromoted() {
 				return t.replica.Allows(replica.Finish)

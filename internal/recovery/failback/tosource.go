@@ -92,6 +92,7 @@ func (o Operator) ToSource(
 	for _, planned := range agreed {
 		restorer.Agreed = append(restorer.Agreed, &planned.Result)
 	}
+	defer o.Display.Begin("restoring at the source")()
 	return slices.Concat(replica.Map(restorer.ChooseForSource(ctx, selected), func(choices []recovery.Choice) (results []*SourceResult) {
 		var unit []*sourceRestore
 		for _, choice := range choices {

@@ -23,7 +23,9 @@ func (o Operator) Undo(ctx context.Context, selected replica.Selection, dryRun b
 	if slices.ContainsFunc(tables, func(t *table) bool { return t.replica.State.IsPromoted() }) {
 		results = o.nameCreated(ctx, selected)
 	}
+	done := o.Display.Count("undoing", len(tables))
 	replica.Each(replica.Units(tables, func(t *table) string { return t.replica.Settings.Group }), func(unit []*table) {
+		defer done(len(unit))
 		replica.Step(unit, func(t *table) error {
 			t.Table = t.replica.Name.String()
 			if err := t.lookForUndo(ctx); err != nil || !t.Open() {

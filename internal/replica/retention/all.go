@@ -20,7 +20,9 @@ func (p Pruner) PruneAll(ctx context.Context, selected replica.Selection, option
 	if options.Erase != "" {
 		return p.eraseAll(ctx, selected, replicas, options)
 	}
+	done := selected.Display.Count("pruning", len(replicas))
 	results := replica.MapAtMost(replicasAtOnce, replicas, func(r *replica.Replica) *Result {
+		defer done(1)
 		result := &Result{Outcome: replica.Outcome{Table: r.Source.String(), Status: Skipped}, Replaced: r.State == replica.Replaced, of: r}
 		pausedName := func(other *replica.Replica) bool {
 			return other.Name.String() == r.Name.String() && replica.IsPaused(other.Summary())
@@ -46,6 +48,7 @@ func (p Pruner) eraseAll(ctx context.Context, selected replica.Selection, replic
 			return nil, fmt.Errorf("%w: this takes whole names, such as %s, and no patterns", selection.ErrBadArgument, r.Source)
 		}
 	}
+	defer selected.Display.Begin("erasing")()
 	replicas, others := withPredecessors(ctx, selected, replicas)
 	results := replica.MapAtMost(replicasAtOnce, replicas, func(r *replica.Replica) *Result { return new(p.Prune(ctx, *r, options)) })
 	for i, r := range replicas {

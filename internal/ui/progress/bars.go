@@ -3,7 +3,6 @@ package progress
 import (
 	"io"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"unicode"
 
@@ -11,17 +10,13 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 )
 
-const maxNameLength = 24
+const maxNameLength = 28
 
 // bars draws rows on a terminal.
 type bars struct {
-	terminal      io.Writer
 	container     *mpb.Progress
 	refresh, gone chan any
 	lines         []*line
-
-	// mu keeps writes from arriving after the last frame, where they would be lost.
-	mu sync.Mutex
 }
 
 // line is a place on the screen, which shows whichever row is there now.
@@ -33,7 +28,6 @@ type line struct {
 func newBars(terminal io.Writer) *bars {
 	refresh, gone := make(chan any), make(chan any)
 	return &bars{
-		terminal:  terminal,
 		refresh:   refresh,
 		gone:      gone,
 		container: mpb.New(mpb.WithOutput(terminal), mpb.WithManualRefresh(refresh), mpb.WithShutdownNotifier(gone)),
@@ -61,29 +55,29 @@ func (b *bars) show(rows []row) {
 	b.draw()
 }
 
+func (l *line) current() row { return *l.row.Load() }
+
 func (l *line) addTo(container *mpb.Progress) (*mpb.Bar, error) {
 	column := func(style decor.WC, text func(r row) string) decor.Decorator {
-		return decor.Any(func(decor.Statistics) string { return text(*l.row.Load()) }, style)
+		return decor.Any(func(decor.Statistics) string { return text(l.current()) }, style)
 	}
 	style := mpb.BarStyle().Build()
 	filler := mpb.BarFillerFunc(func(w io.Writer, statistics decor.Statistics) error {
-		r := l.row.Load()
-		statistics.Current, statistics.Total = r.DoneBytes, r.totalBytes()
+		statistics.Current, statistics.Total = l.current().share()
 		return style.Fill(w, statistics)
 	})
+	var figures []decor.Decorator
+	for i := range len(columns{}) {
+		figures = append(figures, column(decor.WCSyncSpace, func(r row) string { return r.columns()[i] }))
+	}
 	return container.Add(0, filler,
 		mpb.BarWidth(40),
-		mpb.PrependDecorators(column(decor.WCSyncWidthR, func(r row) string { return label(r.name) })),
-		mpb.AppendDecorators(
-			column(decor.WCSyncWidth, func(r row) string { return r.files() + " files" }),
-			column(decor.WCSyncSpace, row.bytes),
-			column(decor.WCSyncSpace, row.speed),
-			column(decor.WCSyncSpace, func(r row) string { return r.timeLeft() + " left" }),
-		))
+		mpb.PrependDecorators(column(decor.WCSyncWidthR, func(r row) string { return shorten(r.label()) })),
+		mpb.AppendDecorators(figures...))
 }
 
-// label keeps the end of a long name, and keeps a name from steering the terminal.
-func label(name string) string {
+// shorten keeps the end of a long name, and keeps a name from steering the terminal.
+func shorten(name string) string {
 	runes := []rune(strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
@@ -97,19 +91,10 @@ func label(name string) string {
 }
 
 // Write prints above the bars.
-func (b *bars) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if n, err := b.container.Write(p); err == nil {
-		return n, nil
-	}
-	// The bars are closed.
-	return b.terminal.Write(p)
-}
+func (b *bars) Write(p []byte) (int, error) { return b.container.Write(p) }
 
+// close takes the bars down, and prints the lines that were waiting above them.
 func (b *bars) close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	// The first frame retires the bars, the second drops them, and the third shows it.
 	for range 3 {
 		b.show(nil)

@@ -1,4 +1,4 @@
-// Package progress counts what passes have done, and shows it.
+// Package progress shows how far long work has come: the steps of a command, and the files of each table.
 package progress
 
 import (
@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -18,13 +17,27 @@ const (
 	logInterval  = 10 * time.Second
 )
 
-// Display shows the tables that have work pending. A nil one shows nothing.
-type Display struct {
-	stderr io.Writer
-	bars   *bars // nil unless stderr is a terminal
+// row is one line of the display.
+type row interface {
+	label() string
+	// share is how much of the bar is filled.
+	share() (done, total int64)
+	columns() columns
+	log(*slog.Logger)
+}
 
-	mu     sync.Mutex
+// columns are the figures beside a bar: count, size, rate and time.
+type columns [4]string
+
+// Display shows the work that is pending. A nil one shows nothing.
+type Display struct {
+	mu     sync.Mutex // guards steps and tables
+	steps  []*step
 	tables []*meter
+
+	screen sync.Mutex // guards stderr and bars
+	stderr io.Writer
+	bars   *bars // nil while none are on the screen
 
 	stop    func()
 	running sync.WaitGroup
@@ -35,11 +48,10 @@ type Display struct {
 func NewDisplay(stderr io.Writer, logger *slog.Logger) *Display {
 	d := &Display{stderr: stderr}
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		d.bars = newBars(stderr)
-		d.start(drawInterval, d.bars.show)
+		d.every(drawInterval, d.draw)
 	} else {
-		d.start(logInterval, func(rows []row) {
-			for _, r := range rows {
+		d.every(logInterval, func() {
+			for _, r := range d.rows() {
 				r.log(logger)
 			}
 		})
@@ -47,7 +59,7 @@ func NewDisplay(stderr io.Writer, logger *slog.Logger) *Display {
 	return d
 }
 
-func (d *Display) start(interval time.Duration, show func([]row)) {
+func (d *Display) every(interval time.Duration, show func()) {
 	stopped := make(chan struct{})
 	d.stop = sync.OnceFunc(func() { close(stopped) })
 	d.running.Go(func() {
@@ -56,15 +68,43 @@ func (d *Display) start(interval time.Duration, show func([]row)) {
 		for {
 			select {
 			case <-ticker.C:
-				show(d.rows())
+				show()
 			case <-stopped:
-				if d.bars != nil {
-					d.bars.close()
-				}
 				return
 			}
 		}
 	})
+}
+
+func (d *Display) draw() {
+	d.screen.Lock()
+	defer d.screen.Unlock()
+	rows := d.rows()
+	if d.bars == nil && len(rows) > 0 {
+		d.bars = newBars(d.stderr)
+	}
+	if d.bars != nil {
+		d.bars.show(rows)
+	}
+}
+
+func (d *Display) rows() (rows []row) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := time.Now()
+	for _, s := range d.steps {
+		rows = append(rows, s.sample(now))
+	}
+	var busy []filesRow
+	for _, m := range d.tables {
+		if r := m.sample(now); r.pending() {
+			busy = append(busy, r)
+		}
+	}
+	for _, r := range fold(busy) {
+		rows = append(rows, r)
+	}
+	return rows
 }
 
 // Track returns a new tracker, which is shown until it is closed.
@@ -84,90 +124,45 @@ func (d *Display) forget(t *Tracker) {
 	d.tables = slices.DeleteFunc(d.tables, func(m *meter) bool { return m.tracker == t })
 }
 
-func (d *Display) rows() []row {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	var rows []row
-	for _, m := range d.tables {
-		if r := m.sample(time.Now()); r.pending() {
-			rows = append(rows, r)
-		}
-	}
-	return fold(rows)
-}
-
 // Writer returns where log lines go so that they do not tear the bars. It still
 // works after Close. A nil display gives the process's stderr.
 func (d *Display) Writer() io.Writer {
-	switch {
-	case d == nil:
+	if d == nil {
 		return os.Stderr
-	case d.bars != nil:
-		return d.bars
-	default:
-		return d.stderr
+	}
+	return aboveBars{d}
+}
+
+type aboveBars struct{ *Display }
+
+func (w aboveBars) Write(line []byte) (int, error) {
+	w.screen.Lock()
+	defer w.screen.Unlock()
+	if w.bars != nil {
+		return w.bars.Write(line)
+	}
+	return w.stderr.Write(line)
+}
+
+// Clear takes the bars down until there is more work. Call it before printing
+// results or a question, or the next frame would erase their last lines.
+func (d *Display) Clear() {
+	if d == nil {
+		return
+	}
+	d.screen.Lock()
+	defer d.screen.Unlock()
+	if d.bars != nil {
+		d.bars.close()
+		d.bars = nil
 	}
 }
 
-// Close removes the bars, and writes any lines that were waiting above them.
+// Close removes the bars for good.
 func (d *Display) Close() {
 	if d != nil {
 		d.stop()
 		d.running.Wait()
-	}
-}
-
-// Snapshot is a tracker's counts at one moment.
-type Snapshot struct {
-	FoundFiles, FoundBytes int64
-	DoneFiles, DoneBytes   int64
-}
-
-// Tracker counts one table's work. It is safe for concurrent use. The zero value
-// counts and shows nothing, and a nil one does nothing.
-type Tracker struct {
-	foundFiles, foundBytes atomic.Int64
-	doneFiles, doneBytes   atomic.Int64
-
-	display *Display
-}
-
-// Found adds to the work that is known of.
-func (t *Tracker) Found(files, bytes int64) {
-	if t != nil {
-		t.foundFiles.Add(files)
-		t.foundBytes.Add(bytes)
-	}
-}
-
-// Moved adds to the bytes that are done.
-func (t *Tracker) Moved(bytes int64) {
-	if t != nil {
-		t.doneBytes.Add(bytes)
-	}
-}
-
-// Finished adds to the files that are done.
-func (t *Tracker) Finished(files int64) {
-	if t != nil {
-		t.doneFiles.Add(files)
-	}
-}
-
-// Snapshot returns the counts so far.
-func (t *Tracker) Snapshot() Snapshot {
-	if t == nil {
-		return Snapshot{}
-	}
-	// Done is read first, so that it is never ahead of what was found before it.
-	s := Snapshot{DoneFiles: t.doneFiles.Load(), DoneBytes: t.doneBytes.Load()}
-	s.FoundFiles, s.FoundBytes = t.foundFiles.Load(), t.foundBytes.Load()
-	return s
-}
-
-// Close takes the table off its display.
-func (t *Tracker) Close() {
-	if t != nil && t.display != nil {
-		t.display.forget(t)
+		d.Clear()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -68,16 +69,38 @@ func TestNothingNeedsADisplay(t *testing.T) {
 	}
 }
 
+func TestLogsStepsUntilTheyEnd(t *testing.T) {
+	lines := logged(t, func(d *Display) {
+		end := d.Begin("listing the source")
+		d.Count("nothing to do", 0)
+		done := d.Count("promoting", 4)
+		done(1)
+		time.Sleep(logInterval + time.Second)
+		done(3)
+		end()
+		time.Sleep(time.Minute)
+	})
+	want := []string{`step="listing the source" elapsed=10s`, "step=promoting tables=1/4 left=30s"}
+	if !slices.EqualFunc(lines, want, strings.HasSuffix) {
+		t.Errorf("logged %q, want %q", lines, want)
+	}
+}
+
 func TestBarsLoseNoLogLine(t *testing.T) {
 	var out bytes.Buffer
-	b := newBars(&out)
-	b.show([]row{{name: "a\x1b[2Jb", Snapshot: Snapshot{2, 2048, 1, 1024}, rate: 512}})
-	fmt.Fprintln(b, "before closing")
-	b.close()
-	fmt.Fprintln(b, "after closing")
-	for _, want := range []string{"a?[2Jb [", "1/2 files 1.0KiB/2.0KiB 512B/s 2s left", "before closing\n", "after closing\n"} {
+	d := &Display{stderr: &out}
+	d.Count("promoting", 10000)(2500)
+	d.Track("a\x1b[2Jb").Found(2, 2048)
+	d.draw()
+	fmt.Fprintln(d.Writer(), "above the bars")
+	d.Clear()
+	fmt.Fprintln(d.Writer(), "after them")
+	for _, want := range []string{"promoting [", "2500/10000 tables", "a?[2Jb    [", "0/2 files 0B/2.0KiB", "above the bars\n"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%q lacks %q", out.String(), want)
 		}
+	}
+	if !strings.HasSuffix(out.String(), "after them\n") {
+		t.Errorf("something was drawn after Clear: %q", out.String())
 	}
 }

@@ -128,7 +128,11 @@ func (b *builder) tellAll(ctx context.Context) {
 		byReplica[s.Replica], replicas = s, append(replicas, s.Replica)
 	}
 	assumed := false
-	tables := replica.MapAtMost(tablesAtOnce, replicas, func(of *replica.Replica) report.Table { return b.tell(ctx, byReplica[of]) })
+	done := b.Selected.Display.Count("reading receipts", len(replicas))
+	tables := replica.MapAtMost(tablesAtOnce, replicas, func(of *replica.Replica) report.Table {
+		defer done(1)
+		return b.tell(ctx, byReplica[of])
+	})
 	for i, table := range tables {
 		if isOutside(&table, b.Span) {
 			continue

@@ -28,8 +28,8 @@ type meter struct {
 	bytes, seconds float64
 }
 
-func (m *meter) sample(now time.Time) row {
-	r := row{name: m.table, Snapshot: m.tracker.Snapshot()}
+func (m *meter) sample(now time.Time) filesRow {
+	r := filesRow{name: m.table, Snapshot: m.tracker.Snapshot()}
 	elapsed := now.Sub(m.sampled).Seconds()
 	if r.FoundFiles > 0 && elapsed > 0 {
 		kept := math.Exp(-elapsed / rateMemory.Seconds())
@@ -41,19 +41,19 @@ func (m *meter) sample(now time.Time) row {
 	return r
 }
 
-// row is one line of the display.
-type row struct {
+// filesRow is the line of one table whose files are being copied or checked.
+type filesRow struct {
 	Snapshot
 	name string
 	rate float64 // bytes per second
 }
 
 // fold sums the rows that do not fit into the last one that does.
-func fold(rows []row) []row {
+func fold(rows []filesRow) []filesRow {
 	if len(rows) <= maxRows {
 		return rows
 	}
-	rest := row{name: fmt.Sprintf("%d more tables", len(rows)-maxRows+1)}
+	rest := filesRow{name: fmt.Sprintf("%d more tables", len(rows)-maxRows+1)}
 	for _, r := range rows[maxRows-1:] {
 		rest.FoundFiles += r.FoundFiles
 		rest.FoundBytes += r.FoundBytes
@@ -64,21 +64,29 @@ func fold(rows []row) []row {
 	return append(rows[:maxRows-1], rest)
 }
 
-func (r row) pending() bool { return r.DoneFiles < r.FoundFiles }
+func (r filesRow) pending() bool { return r.DoneFiles < r.FoundFiles }
 
 // totalBytes allows for sizes that metadata recorded too low.
-func (r row) totalBytes() int64 { return max(r.FoundBytes, r.DoneBytes) }
+func (r filesRow) totalBytes() int64 { return max(r.FoundBytes, r.DoneBytes) }
 
-func (r row) files() string { return fmt.Sprintf("%d/%d", r.DoneFiles, r.FoundFiles) }
-func (r row) bytes() string { return size(r.DoneBytes) + "/" + size(r.totalBytes()) }
-func (r row) speed() string { return size(int64(r.rate)) + "/s" }
+func (r filesRow) files() string { return fmt.Sprintf("%d/%d", r.DoneFiles, r.FoundFiles) }
+func (r filesRow) bytes() string { return size(r.DoneBytes) + "/" + size(r.totalBytes()) }
+func (r filesRow) speed() string { return size(int64(r.rate)) + "/s" }
 
-func (r row) timeLeft() string {
+func (r filesRow) timeLeft() string {
 	seconds := math.Ceil(float64(r.totalBytes()-r.DoneBytes) / r.rate)
 	if r.rate == 0 || seconds > maxEstimate.Seconds() {
 		return "?"
 	}
 	return (time.Duration(seconds) * time.Second).String()
+}
+
+func (r filesRow) label() string { return r.name }
+
+func (r filesRow) share() (done, total int64) { return r.DoneBytes, r.totalBytes() }
+
+func (r filesRow) columns() columns {
+	return columns{r.files() + " files", r.bytes(), r.speed(), r.timeLeft() + " left"}
 }
 
 func size(bytes int64) string {
@@ -88,6 +96,6 @@ func size(bytes int64) string {
 	return fmt.Sprintf("%.1f", decor.SizeB1024(bytes))
 }
 
-func (r row) log(logger *slog.Logger) {
+func (r filesRow) log(logger *slog.Logger) {
 	logger.Info("progress", "table", r.name, "files", r.files(), "bytes", r.bytes(), "rate", r.speed(), "left", r.timeLeft())
 }
