@@ -20,6 +20,8 @@ type Config struct {
 	Drill         Drill  `yaml:"drill"`
 	Access        Access `yaml:"access"`
 	Hooks         Hooks  `yaml:"hooks"`
+	// PollRate is how many calls a second `run` may make to each catalog to poll tables one by one. Zero means no limit.
+	PollRate int `yaml:"poll-rate"`
 	// Prune and Verify are for `run`.
 	Prune    Prune          `yaml:"prune"`
 	Verify   []Verification `yaml:"verify"`

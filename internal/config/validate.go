@@ -24,6 +24,8 @@ func (l *loader) checkRanges() error {
 		return l.fault("state", "is empty; name a file, or remove the key")
 	case c.Transfer.Concurrency < 0:
 		return l.fault("transfer.concurrency", "cannot be negative")
+	case c.PollRate < 0:
+		return l.fault("poll-rate", "cannot be negative; give the calls a second, or 0 for no limit")
 	case c.Transfer.Memory != 0 && c.Transfer.Memory < leastMemory:
 		return l.fault("transfer.memory", "must be at least 1MiB; give it a unit, as in 256MiB")
 	case c.Listen != "" && !isAddress(c.Listen):
