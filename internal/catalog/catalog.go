@@ -69,7 +69,18 @@ type Entry struct {
 	Name Name
 	// Foreign says what the entry is if not Iceberg, such as "a Delta table".
 	Foreign string
+	// Location is that of the pointer which Load would give. Only a PointerLister sets it.
+	Location string
 }
+
+// PointerLister is a catalog whose List gives each entry's Location, for at most one call for EntriesPerCall entries.
+type PointerLister interface {
+	// ListedAs is the spelling in which List gives a table's name.
+	ListedAs(table string) string
+}
+
+// EntriesPerCall is the largest page that Glue gives. Hive is asked for as many.
+const EntriesPerCall = 100
 
 // Pointer is a catalog's record of a table's or view's current metadata.
 type Pointer struct {

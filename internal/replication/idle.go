@@ -66,7 +66,8 @@ func (s *run) recall(at *catalog.Pointer, source reading) (settled bool, err err
 	}
 	unmoved := source.pointer.Location != "" && source.pointer.Same(seen.Source)
 	sameSettings := seen.Warehouse == s.to.Warehouse && seen.ViewMapping == s.viewMapping() && seen.Keys == s.to.Keys.Choice()
-	return unmoved && sameSettings && s.satisfiedBy(seen.Point), nil
+	s.result.Settled = unmoved && sameSettings && s.satisfiedBy(seen.Point)
+	return s.result.Settled, nil
 }
 
 // learnOfHold reads the receipts of a noted replica, unless this process has. It is for a member of a group that
@@ -91,6 +92,7 @@ func (s *run) satisfiedBy(point *state.Point) bool {
 
 func (s *run) remember(source catalog.Pointer) error {
 	point := s.result.Point
+	s.result.Settled = s.satisfiedBy(point)
 	return s.notes().Put(s.name, lastSeen{
 		Source: bare(source), Destination: replica.PointerOf(*point), Receipts: s.result.Receipts, Warehouse: s.to.Warehouse, Point: point,
 		ViewMapping: s.viewMapping(), Keys: s.to.Keys.Choice(),

@@ -48,6 +48,8 @@ type Result struct {
 	Observed time.Time
 	// BehindSince is the time of the oldest source commit that the replica is known to lack.
 	BehindSince time.Time
+	// Settled says that a later pass will have nothing to do while both pointers are Point's, and the receipts and settings stay the same.
+	Settled bool
 }
 
 func (r *Result) show(t *target) {

@@ -148,7 +148,13 @@ func (s *suite) wantListed(namespace []string, names ...catalog.Name) {
 	s.must(err)
 	var want []catalog.Entry
 	for _, name := range names {
-		want = append(want, catalog.Entry{Name: name})
+		entry := catalog.Entry{Name: name}
+		if lister, ok := s.Catalog.(catalog.PointerLister); ok {
+			pointer, err := s.Catalog.Load(s.t.Context(), name)
+			s.must(err)
+			entry.Name.Table, entry.Location = lister.ListedAs(name.Table), pointer.Location
+		}
+		want = append(want, entry)
 	}
 	byName := cmpopts.SortSlices(func(a, b catalog.Entry) bool { return a.Name.Table < b.Name.Table })
 	if diff := cmp.Diff(want, got, byName, cmpopts.EquateEmpty()); diff != "" {

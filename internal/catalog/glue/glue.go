@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -72,12 +73,15 @@ func (c *glueCatalog) List(ctx context.Context, namespace []string) ([]catalog.E
 	return entries, nil
 }
 
+func (c *glueCatalog) ListedAs(table string) string { return strings.ToLower(table) }
+
 func (c *glueCatalog) eachTable(ctx context.Context, namespace []string, visit func(*types.Table)) error {
 	database, err := metastore.Database(namespace)
 	if err != nil {
 		return err
 	}
-	for pages := glue.NewGetTablesPaginator(c.client, &glue.GetTablesInput{CatalogId: c.id, DatabaseName: &database}); pages.HasMorePages(); {
+	input := &glue.GetTablesInput{CatalogId: c.id, DatabaseName: &database, MaxResults: aws.Int32(catalog.EntriesPerCall)}
+	for pages := glue.NewGetTablesPaginator(c.client, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return fmt.Errorf("list %s: %w", database, err)

@@ -163,7 +163,7 @@ func TestInterruptedRenameIsFinished(t *testing.T) {
 	catalogtest.Must(t, c.Rename(t.Context(), renamed, catalog.Name{Namespace: orders.Namespace, Table: "Purchases"}))
 	entries, err := c.List(t.Context(), orders.Namespace)
 	catalogtest.Must(t, err)
-	if diff := cmp.Diff([]catalog.Entry{{Name: renamed}}, entries); diff != "" {
+	if diff := cmp.Diff([]catalog.Entry{{Name: renamed, Location: "s3://b/old"}}, entries); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	hms "github.com/beltran/gohive/hive_metastore"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/catalog/metastore"
 )
-
-const tablesPerCall = 100
 
 var (
 	// Without this, Hive 3 fails a whole request that meets one insert-only table.
@@ -44,6 +43,8 @@ func (c *hiveCatalog) List(ctx context.Context, namespace []string) ([]catalog.E
 	return entries, nil
 }
 
+func (c *hiveCatalog) ListedAs(table string) string { return strings.ToLower(table) }
+
 // eachTable visits each table once, even if the listing has to start again.
 func (c *hiveCatalog) eachTable(ctx context.Context, namespace []string, visit func(*hms.Table)) error {
 	database, err := metastore.Database(namespace)
@@ -56,7 +57,7 @@ func (c *hiveCatalog) eachTable(ctx context.Context, namespace []string, visit f
 		if err != nil {
 			return err
 		}
-		for batch := range slices.Chunk(names, tablesPerCall) {
+		for batch := range slices.Chunk(names, catalog.EntriesPerCall) {
 			result, err := conn.GetTableObjectsByNameReq(ctx, &hms.GetTablesRequest{DbName: database, TblNames: batch, Capabilities: capabilities})
 			if err != nil {
 				return err

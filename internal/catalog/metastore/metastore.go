@@ -55,7 +55,11 @@ type Record struct {
 
 // Entry describes the record for a listing.
 func (r Record) Entry(namespace []string, table string) catalog.Entry {
-	return catalog.Entry{Name: catalog.Name{Namespace: namespace, Table: table, View: r.is(icebergView)}, Foreign: r.foreign()}
+	entry := catalog.Entry{Name: catalog.Name{Namespace: namespace, Table: table, View: r.is(icebergView)}, Foreign: r.foreign()}
+	if entry.Foreign == "" {
+		entry.Location = r.Parameters[LocationKey]
+	}
+	return entry
 }
 
 func (r Record) is(kind string) bool { return strings.EqualFold(r.Parameters[typeKey], kind) }

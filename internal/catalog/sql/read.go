@@ -11,18 +11,19 @@ import (
 )
 
 func (c *sqlCatalog) Namespaces(ctx context.Context) ([][]string, error) {
-	_, used, err := c.query(ctx, c.where(selectFrom(tables, tableNamespace+" AS "+namespaceName)))
-	if err != nil {
+	// DISTINCT would merge names that differ only in case, on MySQL.
+	keys := map[string]bool{}
+	note := func(r row) { keys[r[namespaceName]] = true }
+	if _, err := c.eachRow(ctx, c.where(selectFrom(tables, tableNamespace+" AS "+namespaceName)), note); err != nil {
 		return nil, err
 	}
-	_, declared, err := c.query(ctx, c.where(selectFrom(namespaces, namespaceName)))
-	if err != nil && !errors.Is(err, errNoSchema) {
+	if _, err := c.eachRow(ctx, c.where(selectFrom(namespaces, namespaceName)), note); err != nil && !errors.Is(err, errNoSchema) {
 		return nil, err
 	}
 	var all [][]string
-	for _, r := range append(used, declared...) {
+	for key := range keys {
 		// A parent needs no row of its own.
-		levels := strings.Split(r[namespaceName], ".")
+		levels := strings.Split(key, ".")
 		for depth := range levels {
 			all = append(all, slices.Clone(levels[:depth+1]))
 		}
@@ -53,20 +54,23 @@ func (c *sqlCatalog) List(ctx context.Context, namespace []string) ([]catalog.En
 	if err != nil {
 		return nil, err
 	}
-	_, found, err := c.query(ctx, c.where(selectFrom(tables, "*"), field{tableNamespace, key}))
+	var entries []catalog.Entry
+	_, err = c.eachRow(ctx, c.where(selectFrom(tables, "*"), field{tableNamespace, key}), func(r row) {
+		name := catalog.Name{Namespace: namespace, Table: r[tableName], View: r[icebergType] == typeView}
+		entry := catalog.Entry{Name: name, Location: r[metadataLocation]}
+		if entry.Location == "" {
+			entry.Foreign = "a row with no metadata location"
+		}
+		entries = append(entries, entry)
+	})
 	if err != nil {
 		return nil, err
-	}
-	entries := make([]catalog.Entry, len(found))
-	for i, r := range found {
-		entries[i].Name = catalog.Name{Namespace: namespace, Table: r[tableName], View: r[icebergType] == typeView}
-		if r[metadataLocation] == "" {
-			entries[i].Foreign = "a row with no metadata location"
-		}
 	}
 	slices.SortFunc(entries, func(a, b catalog.Entry) int { return strings.Compare(a.Name.Table, b.Name.Table) })
 	return entries, nil
 }
+
+func (c *sqlCatalog) ListedAs(table string) string { return table }
 
 func (c *sqlCatalog) Load(ctx context.Context, name catalog.Name) (catalog.Pointer, error) {
 	key, err := namespaceKey(name.Namespace)

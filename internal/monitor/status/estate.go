@@ -110,11 +110,14 @@ func (r *Report) Caveats() (caveats []string) {
 	case u.Partial:
 		caveats = append(caveats, "Parts of the source cannot be listed, and may hold tables that no pattern selects.")
 	}
-	var unverified, undrilled int
+	var unverified, undrilled, late int
 	for i := range r.Tables {
 		t := &r.Tables[i]
 		if t.MetadataLocation == "" || t.State == Promoted {
 			continue
+		}
+		if !t.LagAsOf.IsZero() {
+			late++
 		}
 		if t.Verification.Time.IsZero() {
 			unverified++
@@ -122,6 +125,10 @@ func (r *Report) Caveats() (caveats []string) {
 		if t.Drill.Time.IsZero() {
 			undrilled++
 		}
+	}
+	if late > 0 {
+		caveats = append(caveats, "Polled less often than the interval, so that the lag may leave out recent commits: "+Count(late, "table")+
+			". `icemirror doctor` says what poll-rate allows.")
 	}
 	if unverified > 0 && r.ReportsError == "" {
 		caveats = append(caveats, "Never verified: "+Count(unverified, "table")+".")

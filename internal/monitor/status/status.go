@@ -100,6 +100,8 @@ type Table struct {
 	// when they last were, and zero for never.
 	Unknown      bool      `json:"-"`
 	UnknownSince time.Time `json:"unknown_since,omitzero"`
+	// LagAsOf is when the two sides were last compared, if the next poll is late. The lag counts no commit made since.
+	LagAsOf time.Time `json:"lag_as_of,omitzero"`
 
 	LastPublish      time.Time `json:"last_publish,omitzero"`
 	MetadataLocation string    `json:"metadata_location,omitempty"`

@@ -57,6 +57,8 @@ func (t *Table) Words(now time.Time) Words {
 
 func (t *Table) lagWords(now time.Time) string {
 	switch {
+	case t.LagSeconds != nil && !t.LagAsOf.IsZero():
+		return rough(Seconds(*t.LagSeconds)) + " as of " + Ago(t.LagAsOf, now)
 	case t.LagSeconds != nil:
 		return rough(Seconds(*t.LagSeconds))
 	case t.State == Promoted || t.State == Dropped:
