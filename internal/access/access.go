@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,6 +18,9 @@ import (
 
 // ErrRefused is in the error of a grant that the service is known not to have made.
 var ErrRefused = errors.New("refused")
+
+// Refused marks an error as an ErrRefused, and keeps its text.
+func Refused(err error) error { return fmt.Errorf("%w%.0w", err, ErrRefused) }
 
 // Service is the part of a catalog that says who may do what. It is safe for concurrent use.
 type Service interface {
@@ -86,10 +90,18 @@ func (g Grant) equal(other Grant) bool { return compareGrants(g, other) == 0 }
 
 // compareGrants puts a privilege before the right to grant it.
 func compareGrants(a, b Grant) int {
-	rank := map[bool]int{true: 1}
+	if a.Principal == b.Principal && a.GrantOption != b.GrantOption {
+		if a.GrantOption {
+			return 1
+		}
+		return -1
+	}
 	return cmp.Or(
-		strings.Compare(a.Principal, b.Principal), rank[a.GrantOption]-rank[b.GrantOption], strings.Compare(a.Privilege, b.Privilege),
-		slices.Compare(a.Columns, b.Columns), strings.Compare(a.Filter, b.Filter), strings.Compare(a.Via, b.Via),
+		strings.Compare(a.Principal, b.Principal),
+		strings.Compare(a.Privilege, b.Privilege),
+		slices.Compare(a.Columns, b.Columns),
+		strings.Compare(a.Filter, b.Filter),
+		strings.Compare(a.Via, b.Via),
 	)
 }
 

@@ -16,7 +16,7 @@ const settleTimeout = 30 * time.Second
 var errChanged = errors.New("nothing was granted or revoked, because the table or its grants changed meanwhile; " +
 	"run `icemirror access apply` again")
 
-// change makes the plan's changes, as far as the granter reaches.
+// change makes those of the plan's changes that the granter's Reach allows.
 func (t *table) change(ctx context.Context) error {
 	if t.Reach == CompareOnly || t.Service == nil {
 		return nil
@@ -26,10 +26,10 @@ func (t *table) change(ctx context.Context) error {
 	if t.Reach == RevokeOnly {
 		grant = nil
 	}
-	// What is neither there nor about to be is forgotten, or the same grant by someone else would pass for ours.
+	// Forget a recorded grant that is neither there nor about to be made, or the same grant by someone else would pass for ours.
 	gone := without(plan.made, union(plan.ours(), grant))
 	if t.DryRun {
-		t.took(grant, revoke)
+		t.noteChanges(grant, revoke)
 		return nil
 	}
 	if len(grant)+len(revoke)+len(gone)+len(t.formers) == 0 {
@@ -39,26 +39,28 @@ func (t *table) change(ctx context.Context) error {
 		return err
 	}
 	refused, err := t.carryOut(ctx, grant, revoke)
-	settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	detached, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
-	return errors.Join(err, t.files.changeMade(settling, func(latest *record) {
+	return errors.Join(err, t.files.changeMade(detached, func(latest *record) {
 		// A grant whose reply was lost may have been made, and so counts as ours.
 		latest.Made = union(without(latest.Made, union(t.Revoked, refused)), without(grant, refused))
 		latest.Refused = union(refused)
 	}))
 }
 
-// announce looks again, and writes the grants down before they are made, so that a crash leaves none that is not known as ours.
+// announce checks that the replica has not changed, and records the grants before they are made,
+// so that a crash leaves none that is not known as ours.
 func (t *table) announce(ctx context.Context, grant, gone []Grant) error {
 	state, name := t.replica.State, t.replica.Name.String()
-	if t.Destination.Inspect(ctx, t.replica); t.replica.Err != nil {
+	t.Destination.Inspect(ctx, t.replica)
+	if t.replica.Err != nil {
 		return t.replica.Refusal()
 	}
 	if t.replica.State != state || t.replica.Name.String() != name || !t.agreedTo(grant) {
 		return errChanged
 	}
 	next := t.record
-	// One that was refused before is most likely refused again, and is not worth two files in every round.
+	// A grant that was refused before is most likely refused again, and recording it would cost two files in every round.
 	next.Made = without(union(next.Made, t.inherited, without(grant, next.Refused)), gone)
 	if !slices.EqualFunc(next.Made, t.record.Made, Grant.equal) {
 		stored, err := t.files.append(ctx, next)
@@ -98,7 +100,7 @@ func (t *table) carryOut(ctx context.Context, grants, revocations []Grant) (refu
 		revoked = append(revoked, grant)
 	}
 	for _, grant := range grants {
-		// The service would fold it into the one that failed, or bring that one along.
+		// The service would merge this grant with one whose change just failed, or grant that one with it.
 		if slices.ContainsFunc(failed, func(other Grant) bool { return sameTarget(grant, other) }) {
 			refused = append(refused, grant)
 			continue
@@ -114,12 +116,12 @@ func (t *table) carryOut(ctx context.Context, grants, revocations []Grant) (refu
 			refused = append(refused, grant)
 		}
 	}
-	t.took(granted, revoked)
+	t.noteChanges(granted, revoked)
 	return refused, err
 }
 
-// took notes changes that were made, or in a dry run would be.
-func (t *table) took(granted, revoked []Grant) {
+// noteChanges updates the result and the rights with changes that were made, or in a dry run would be.
+func (t *table) noteChanges(granted, revoked []Grant) {
 	t.Granted, t.Revoked = granted, revoked
 	t.Changes = len(granted)+len(revoked) > 0
 	t.rights.Table = union(without(t.rights.Table, revoked), granted)

@@ -8,7 +8,7 @@ import (
 )
 
 // columnsOf gives the field id of each column of the current schema, by its name in lower case, as Glue has it.
-// It is empty for metadata that shows none, and no grant for some columns is then made.
+// It is empty if the metadata has no schema. No grant that is limited to some columns is then made.
 func columnsOf(document replica.Document) map[string]int {
 	type schema struct {
 		ID     int `json:"schema-id"`
@@ -37,7 +37,8 @@ func columnsOf(document replica.Document) map[string]int {
 	return ids
 }
 
-// sameColumns tests names against a replica that may be behind, or restored, and so have another column under one of them.
+// sameColumns returns a test of whether a name means the same column in the replica as at the source.
+// A replica that is behind, or restored, may have another column under it.
 func sameColumns(source map[string]int, document replica.Document) func(name string) bool {
 	var ids map[string]int
 	if len(source) > 0 {

@@ -29,17 +29,16 @@ func (t *table) compareTable() {
 	if t.replica.State == replica.Held {
 		t.Warn("replication is held, so changes to the source's grants are not followed")
 	}
-	if !t.alike() {
-		t.compareUnlike()
+	if !t.sameService() {
+		t.compareAcrossServices()
 		return
 	}
 	p := t.plan()
 	c := t.comparison(t.record.Rights.Table, t.rights.Table)
-	// Later is what the table would be granted if it were promoted now.
 	promoted := p
 	promoted.promoted = true
-	later := p.expand(union(promoted.wanted(), without(p.destination, p.ours())))
-	for _, d := range c.lacking(func(source, mapped Grant) string { return t.explain(p, later, source, mapped) }) {
+	afterPromotion := p.expand(union(promoted.wanted(), without(p.destination, p.ours())))
+	for _, d := range c.lacking(func(source, mapped Grant) string { return t.explain(p, afterPromotion, source, mapped) }) {
 		if d.Why == "" {
 			t.AtPromotion = append(t.AtPromotion, d)
 		} else {
@@ -57,17 +56,22 @@ func (t *table) compareTable() {
 
 func (t *table) comparison(source, destination []Grant) comparison {
 	v := vocabularies[t.record.Service]
-	return comparison{v, t.principals, v.expand(t.principals.heeded(source)), v.expand(t.principals.heeded(destination))}
+	return comparison{
+		vocabulary:  v,
+		principals:  t.principals,
+		source:      v.expand(t.principals.withoutIgnored(source)),
+		destination: v.expand(t.principals.withoutIgnored(destination)),
+	}
 }
 
 // explain says why a grant is missing. It is empty for one that a promotion makes.
-func (t *table) explain(p plan, later []Grant, source, mapped Grant) string {
+func (t *table) explain(p plan, afterPromotion []Grant, source, mapped Grant) string {
 	switch obstacle := p.obstacle(source); {
 	case obstacle != "":
 		return obstacle
 	case slices.ContainsFunc(source.Columns, func(column string) bool { return !p.sameColumn(column) }):
 		return "the replica does not have all of these columns as the source has them; `icemirror sync` brings it up to date"
-	case !covers(later, mapped):
+	case !covers(afterPromotion, mapped):
 		return "someone else's grant of that privilege is in the way; change or revoke that one"
 	case p.promoted || !p.isWrite(mapped):
 		return adviceApply
@@ -91,30 +95,31 @@ func (t *table) explainExcess(p plan) {
 	}
 }
 
-// warnOfWriters names those whom others have let write to a replica, though the source lets them too.
+// warnOfWriters names those who can write to a replica by grants that others made. The source has the same, so they are no excess.
 func (t *table) warnOfWriters(p plan) {
 	var names []string
-	for _, grant := range t.principals.heeded(without(p.destination, p.made)) {
+	for _, grant := range t.principals.withoutIgnored(without(p.destination, p.made)) {
 		inExcess := slices.ContainsFunc(t.Excess, func(d Difference) bool { return d.Principal == grant.Principal })
 		if p.isWrite(grant) && !inExcess && !t.replica.State.IsPromoted() {
 			names = append(names, grant.Principal)
 		}
 	}
-	if slices.Sort(names); len(names) > 0 {
+	slices.Sort(names)
+	if len(names) > 0 {
 		t.Warn("%s can change the replica before it is promoted, by grants that icemirror did not make",
 			strings.Join(slices.Compact(names), ", "))
 	}
 }
 
-func (t *table) compareUnlike() {
+func (t *table) compareAcrossServices() {
 	c := comparison{principals: t.principals}
-	c.source = vocabularies[t.record.Service].inPlainWords(t.principals.heeded(t.record.Rights.Table))
+	c.source = vocabularies[t.record.Service].inPlainWords(t.principals.withoutIgnored(t.record.Rights.Table))
 	advice := adviceUnknown
 	if t.Service == nil {
 		t.Warn("who has access at the destination is unknown: icemirror reads only Lake Formation's and Polaris's grants")
 	} else {
 		advice = adviceUnlike
-		c.destination = vocabularies[t.Service.Kind()].inPlainWords(t.principals.heeded(t.rights.Table))
+		c.destination = vocabularies[t.Service.Kind()].inPlainWords(t.principals.withoutIgnored(t.rights.Table))
 	}
 	t.Lacking = c.lacking(func(Grant, Grant) string { return advice })
 	t.Excess = c.excess()
@@ -128,7 +133,8 @@ func (t *table) compareNamespace() {
 		t.Lacking = append(t.Lacking, d)
 	}
 	for _, d := range c.excess() {
-		if d.Namespace = namespace; d.Principal == config.AnyIAMPrincipal {
+		d.Namespace = namespace
+		if d.Principal == config.AnyIAMPrincipal {
 			d.Why = adviceDefault
 		}
 		t.Excess = append(t.Excess, d)

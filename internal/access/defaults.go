@@ -29,10 +29,11 @@ func MoreOpen(ctx context.Context, source, destination catalog.Catalog, tables [
 	}
 	database := func(name catalog.Name) string { return strings.ToLower(strings.Join(name.Namespace, ".")) }
 	for _, table := range tables {
-		if home, standby := database(table.Source), database(table.Destination); open[standby] && !openAtSource[home] {
+		sourceDB, destinationDB := database(table.Source), database(table.Destination)
+		if open[destinationDB] && !openAtSource[sourceDB] {
 			warnings = append(warnings, fmt.Sprintf("the destination's database %s grants new tables to %s, and the source's %s does not, "+
 				"so replicas may be more open than their sources",
-				standby, config.AnyIAMPrincipal, home))
+				destinationDB, config.AnyIAMPrincipal, sourceDB))
 		}
 	}
 	slices.Sort(warnings)

@@ -52,7 +52,7 @@ func (c comparison) excess() (excess []Difference) {
 	return excess
 }
 
-// sentences words differences, with one sentence for each principal and reason.
+// sentences describes differences, with one sentence for each principal and reason.
 func sentences(verb string, differences []Difference) (all []string) {
 	type subject struct{ principal, namespace, via, why string }
 	var order []subject

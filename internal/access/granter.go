@@ -63,9 +63,9 @@ type table struct {
 	record     record
 	// rights are the destination's. They follow the changes as those are made.
 	rights Rights
-	// formers had the replica's name before it. What was granted on them may have stayed with the name.
+	// formers are the records of replicas that had this name before. What was granted on them may have stayed with the name.
 	formers []records
-	// inherited is what they had been granted.
+	// inherited are the grants that icemirror made on those.
 	inherited []Grant
 }
 
@@ -79,12 +79,12 @@ func (g Granter) Run(ctx context.Context, selected replica.Selection) []*Result 
 		t := &table{Granter: g, replica: r, principals: principals}
 		t.Table, t.Source = r.Name.String(), r.Source.String()
 		if err := t.load(ctx, selected.Former, list); err != nil {
-			t.Fail(t.withWayOn(err))
+			t.Fail(t.withAdvice(err))
 			return t
 		}
 		err := t.change(ctx)
 		t.compareTable()
-		t.Fail(t.withWayOn(err))
+		t.Fail(t.withAdvice(err))
 		return t
 	})
 	var results []*Result
@@ -92,7 +92,7 @@ func (g Granter) Run(ctx context.Context, selected replica.Selection) []*Result 
 	told := map[string]bool{}
 	for _, t := range tables {
 		pair := fmt.Sprintf("%q %q", t.replica.Source.Namespace, t.replica.Name.Namespace)
-		if !t.Recorded.IsZero() && t.alike() && !told[pair] {
+		if !t.Recorded.IsZero() && t.sameService() && !told[pair] {
 			told[pair] = true
 			t.compareNamespace()
 		}
@@ -102,7 +102,7 @@ func (g Granter) Run(ctx context.Context, selected replica.Selection) []*Result 
 	return results
 }
 
-func (t *table) withWayOn(err error) error {
+func (t *table) withAdvice(err error) error {
 	_, refused := errors.AsType[*replica.Refusal](err)
 	if err == nil || refused || t.Reach == CompareOnly || !t.replica.Owned || errors.Is(err, errChanged) {
 		return err
@@ -125,7 +125,7 @@ func (t *table) load(ctx context.Context, formers []*replica.Replica, list func(
 	if t.record, err = t.files.latest(ctx); err != nil {
 		return err
 	}
-	t.heedRecording()
+	t.applyRecording()
 	for _, former := range formers {
 		if former.Name.String() != r.Name.String() {
 			continue
@@ -136,7 +136,8 @@ func (t *table) load(ctx context.Context, formers []*replica.Replica, list func(
 			return err
 		}
 		if len(last.Made) > 0 {
-			t.formers, t.inherited = append(t.formers, files), union(t.inherited, last.Made)
+			t.formers = append(t.formers, files)
+			t.inherited = union(t.inherited, last.Made)
 		}
 	}
 	if t.Service != nil {
@@ -152,7 +153,8 @@ func (t *table) load(ctx context.Context, formers []*replica.Replica, list func(
 	return nil
 }
 
-func (t *table) heedRecording() {
+// applyRecording takes over the warnings of the replica's recording, and in a dry run the record that it would have stored.
+func (t *table) applyRecording() {
 	i := slices.IndexFunc(t.Recordings, func(made Recording) bool { return made.receipts == t.replica.Folder() })
 	if i < 0 {
 		return
@@ -163,8 +165,8 @@ func (t *table) heedRecording() {
 	}
 }
 
-// alike reports whether the record's grants are in the destination's own words.
-func (t *table) alike() bool { return t.Service != nil && t.Service.Kind() == t.record.Service }
+// sameService reports whether the record's grants are in the destination's own words.
+func (t *table) sameService() bool { return t.Service != nil && t.Service.Kind() == t.record.Service }
 
 // promoted is true only while both the receipts and the table say so.
 func (t *table) promoted() bool {
@@ -173,12 +175,15 @@ func (t *table) promoted() bool {
 
 func (t *table) plan() plan {
 	p := plan{
-		principals: t.principals, destination: t.rights.Table, made: union(t.record.Made, t.inherited),
-		promoted: t.promoted(), sameColumn: sameColumns(t.record.Columns, t.replica.Document),
+		principals:  t.principals,
+		destination: t.rights.Table,
+		made:        union(t.record.Made, t.inherited),
+		promoted:    t.promoted(),
+		sameColumn:  sameColumns(t.record.Columns, t.replica.Document),
 	}
-	if t.alike() {
+	if t.sameService() {
 		p.vocabulary = vocabularies[t.record.Service]
-		p.source = p.expand(t.principals.heeded(t.record.Rights.Table))
+		p.source = p.expand(t.principals.withoutIgnored(t.record.Rights.Table))
 	}
 	return p
 }

@@ -36,8 +36,8 @@ func (p plan) obstacle(grant Grant) string {
 	return ""
 }
 
-// carried returns the source's grants as the destination can have them, one for each principal and privilege.
-func (p plan) carried() (all []Grant) {
+// mapSource returns the source's grants as the destination can have them, one for each principal and privilege.
+func (p plan) mapSource() (all []Grant) {
 	for _, grant := range p.source {
 		name, _ := p.principals.counterpart(grant.Principal)
 		if p.obstacle(grant) != "" || p.principals.ignores(name) {
@@ -69,21 +69,21 @@ func sameTarget(a, b Grant) bool { return a.Principal == b.Principal && a.Privil
 
 // wanted returns what icemirror is to have granted now.
 func (p plan) wanted() []Grant {
-	carried := p.carried()
+	mapSource := p.mapSource()
 	// Reads stay grants of their own, so that they do not lapse while writes come and go.
-	wanted := p.reduce(where(carried, func(grant Grant) bool { return !p.isWrite(grant) }))
+	wanted := p.reduce(where(mapSource, func(grant Grant) bool { return !p.isWrite(grant) }))
 	if p.promoted {
-		wanted = append(wanted, p.reduce(where(carried, p.isWrite))...)
+		wanted = append(wanted, p.reduce(where(mapSource, p.isWrite))...)
 	}
 	// A grant option brings its privilege along, which must then be known as ours.
 	for _, option := range where(wanted, func(grant Grant) bool { return grant.GrantOption }) {
 		wanted = append(wanted, Grant{Principal: option.Principal, Privilege: option.Privilege})
 	}
-	return where(union(wanted), func(grant Grant) bool { return !p.inTheWay(grant) })
+	return where(union(wanted), func(grant Grant) bool { return !p.blockedByOther(grant) })
 }
 
-// inTheWay reports whether the service would fold a grant into someone else's, which revoking it would then take too.
-func (p plan) inTheWay(grant Grant) bool {
+// blockedByOther reports whether the service would fold a grant into someone else's, which revoking it would then take too.
+func (p plan) blockedByOther(grant Grant) bool {
 	return slices.ContainsFunc(p.destination, func(other Grant) bool {
 		direct := other.Via == "" && other.Filter == ""
 		folds := other.GrantOption == grant.GrantOption || len(other.Columns) > 0

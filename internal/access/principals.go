@@ -40,7 +40,7 @@ func (p principals) counterpart(source string) (name, obstacle string) {
 
 func (p principals) ignores(principal string) bool { return slices.Contains(p.Ignore, principal) }
 
-// heeded leaves out the grants of ignored principals.
-func (p principals) heeded(grants []Grant) []Grant {
+// withoutIgnored leaves out the grants of ignored principals.
+func (p principals) withoutIgnored(grants []Grant) []Grant {
 	return where(grants, func(grant Grant) bool { return !p.ignores(grant.Principal) })
 }

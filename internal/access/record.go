@@ -85,7 +85,8 @@ func (s records) latest(ctx context.Context) (latest record, _ error) {
 	if latest.Format > recordFormat {
 		return record{}, fmt.Errorf("%s: format %d is newer than this icemirror reads (%d); upgrade it", path, latest.Format, recordFormat)
 	}
-	if _, known := vocabularies[latest.Service]; err != nil || latest.Format < 1 || !known && latest.Service != "" {
+	_, known := vocabularies[latest.Service]
+	if err != nil || latest.Format < 1 || !known && latest.Service != "" {
 		return record{}, fmt.Errorf("%s is damaged; delete it, so that the file before it counts again, "+
 			"or put it back with `icemirror verify --repair --as-of TIME`", path)
 	}

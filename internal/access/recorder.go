@@ -59,13 +59,13 @@ func (c Recorder) record(ctx context.Context, r *replica.Replica, list func() (L
 	if err != nil {
 		return err
 	}
-	next, unread := c.read(ctx, r, list, last)
+	next, readErr := c.read(ctx, r, list, last)
 	switch {
-	case errors.Is(unread, errOtherTable):
+	case errors.Is(readErr, errOtherTable):
 		return nil
-	case unread != nil && (last.Service == "" || !last.UnreadSince.IsZero()):
-		return unread
-	case unread != nil:
+	case readErr != nil && (last.Service == "" || !last.UnreadSince.IsZero()):
+		return readErr
+	case readErr != nil:
 		next = last
 		next.UnreadSince = time.Now().UTC()
 	case sameSource(last, next):
@@ -80,12 +80,12 @@ func (c Recorder) record(ctx context.Context, r *replica.Replica, list func() (L
 	}
 	if c.DryRun {
 		outcome.unwritten = &next
-		return unread
+		return readErr
 	}
 	if _, err = files.append(ctx, next); errors.Is(err, store.ErrExists) {
 		err = errors.New("another icemirror wrote the record at the same time; the next `icemirror sync` tries again")
 	}
-	return errors.Join(unread, err)
+	return errors.Join(readErr, err)
 }
 
 func sameSource(a, b record) bool {
@@ -108,7 +108,8 @@ func (c Recorder) read(ctx context.Context, r *replica.Replica, list func() (Lis
 		return record{}, err
 	}
 	next := last
-	next.Service, next.Recorded, next.UnreadSince, next.Columns = c.Service.Kind(), time.Now().UTC(), time.Time{}, nil
+	next.Service, next.Recorded = c.Service.Kind(), time.Now().UTC()
+	next.UnreadSince, next.Columns = time.Time{}, nil
 	next.Rights = Rights{Table: union(rights.Table), Namespace: union(rights.Namespace), Tags: rights.Tags}
 	byColumn := slices.ContainsFunc(rights.Table, func(grant Grant) bool { return len(grant.Columns) > 0 })
 	if sameSource(last, next) && !byColumn {
@@ -130,13 +131,11 @@ func (c Recorder) sourceTable(ctx context.Context, r *replica.Replica) (replica.
 		return replica.Document{}, fmt.Errorf("source catalog: %w", err)
 	}
 	document, err := c.Source.Read(ctx, r.Source, pointer)
-	if err == nil && !isOriginOf(r, document) {
-		err = errOtherTable
+	if err != nil {
+		return replica.Document{}, err
 	}
-	return document, err
-}
-
-func isOriginOf(r *replica.Replica, document replica.Document) bool {
-	origin := r.Summary().Origin
-	return origin != nil && origin.UUID == document.UUID()
+	if origin := r.Summary().Origin; origin == nil || origin.UUID != document.UUID() {
+		return replica.Document{}, errOtherTable
+	}
+	return document, nil
 }

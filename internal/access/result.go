@@ -29,8 +29,8 @@ type Result struct {
 	Excess []Difference `json:"excess,omitempty"`
 	// AtPromotion is held back until the table is promoted.
 	AtPromotion []Difference `json:"at_promotion,omitempty"`
-	// troubled is false if Error only says that there are differences.
-	troubled bool
+	// broke says that Error tells of a failure to compare or change, and not only of differences.
+	broke bool
 }
 
 // NotChanged is the result for a table whose grants could not be looked at after its role had changed.
@@ -42,8 +42,9 @@ func NotChanged(table string, cause error) *Result {
 
 // Fail ends the work on a table that could not be compared or changed.
 func (r *Result) Fail(err error) {
-	if r.Outcome.Fail(err); err != nil {
-		r.troubled = true
+	r.Outcome.Fail(err)
+	if err != nil {
+		r.broke = true
 	}
 }
 
@@ -56,7 +57,7 @@ func (r *Result) Findings() (findings []report.Finding) {
 			findings = append(findings, report.Finding{Severity: report.Notice, Code: code, Message: message})
 		}
 	}
-	if r.troubled {
+	if r.broke {
 		add("access-error", r.Error)
 	}
 	add("access-excess", sentences("has, beyond what the source gives,", r.Excess)...)
@@ -65,12 +66,12 @@ func (r *Result) Findings() (findings []report.Finding) {
 	return findings
 }
 
-// Changed words what was revoked and granted.
+// Changed describes what was revoked and granted.
 func (r *Result) Changed() []string {
 	return slices.Concat(sentences("loses", asDifferences(r.Revoked)), sentences("gets", asDifferences(r.Granted)))
 }
 
-// HeldBack words what a promotion will grant.
+// HeldBack describes what a promotion will grant.
 func (r *Result) HeldBack() []string { return sentences("gets", r.AtPromotion) }
 
 func (r *Result) facts() (facts []report.Fact) {
@@ -104,7 +105,7 @@ func (r *Result) AddTo(entry *report.Table) {
 
 // Trouble says what kept the table from being compared or changed, if anything did.
 func (r *Result) Trouble() string {
-	if r.troubled {
+	if r.broke {
 		return r.Error
 	}
 	return ""

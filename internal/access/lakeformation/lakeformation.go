@@ -60,7 +60,7 @@ func (*service) Kind() access.Kind { return access.LakeFormation }
 func (s *service) Grant(ctx context.Context, on catalog.Name, grant access.Grant) error {
 	resource, err := s.resourceOf(on, grant)
 	if err != nil {
-		return fmt.Errorf("%w%.0w", err, access.ErrRefused)
+		return access.Refused(err)
 	}
 	input := &lakeformation.GrantPermissionsInput{
 		CatalogId: s.id, Resource: resource, Principal: &types.DataLakePrincipal{DataLakePrincipalIdentifier: &grant.Principal},
@@ -73,7 +73,7 @@ func (s *service) Grant(ctx context.Context, on catalog.Name, grant access.Grant
 	// A conflict may be a retry's answer to an attempt that took effect.
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	if answered && response.HTTPStatusCode()/100 == 4 && !errors.Is(err, catalog.ErrConflict) {
-		return fmt.Errorf("%w%.0w", advise(err), access.ErrRefused)
+		return access.Refused(advise(err))
 	}
 	return err
 }
@@ -140,10 +140,9 @@ func identity(arn string) string {
 	if len(fields) < 6 {
 		return arn
 	}
-	switch account, path := fields[4], strings.Split(fields[5], "/"); {
-	case path[0] == "assumed-role" && len(path) > 1:
+	account, path := fields[4], strings.Split(fields[5], "/")
+	if path[0] == "assumed-role" && len(path) > 1 {
 		return account + " role " + path[1]
-	default:
-		return account + " " + path[0] + " " + path[len(path)-1]
 	}
+	return account + " " + path[0] + " " + path[len(path)-1]
 }

@@ -38,7 +38,8 @@ func (s *service) List(ctx context.Context) (access.Listing, error) {
 		return nil, err
 	}
 	l := &listing{service: s, catalogID: catalogID, onTables: map[metastore.Key][]permission{}, onDatabases: map[string][]permission{}}
-	for pages := lakeformation.NewListPermissionsPaginator(s.client, &lakeformation.ListPermissionsInput{CatalogId: s.id}); pages.HasMorePages(); {
+	pages := lakeformation.NewListPermissionsPaginator(s.client, &lakeformation.ListPermissionsInput{CatalogId: s.id})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("list Lake Formation's grants: %w", advise(err))
@@ -95,7 +96,8 @@ func (l *listing) fillExpressions(ctx context.Context) error {
 		if known[name] == nil {
 			out, err := l.client.GetLFTagExpression(ctx, &lakeformation.GetLFTagExpressionInput{CatalogId: l.id, Name: &name})
 			if err != nil {
-				return fmt.Errorf("read the LF-tag expression %s: %v", name, advise(err)) //nolint:errorlint // It is no table that is missing.
+				//nolint:errorlint // A wrapped ErrNotFound would say that the table is missing.
+				return fmt.Errorf("read the LF-tag expression %s: %v", name, advise(err))
 			}
 			known[name] = out.Expression
 		}

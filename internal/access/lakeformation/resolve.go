@@ -63,7 +63,8 @@ func (r *resolver) addNamed(ctx context.Context, p permission, via string) (err 
 		r.addSelect(p, limits)
 		return nil
 	case columns != nil && (columns.ColumnWildcard == nil || len(columns.ColumnWildcard.ExcludedColumnNames) > 0):
-		if limits.Columns, err = r.included(columns); len(limits.Columns) > 0 {
+		limits.Columns, err = r.included(columns)
+		if len(limits.Columns) > 0 {
 			r.addSelect(p, limits)
 		}
 		return err
@@ -84,14 +85,14 @@ func (r *resolver) addSelect(p permission, limits access.Grant) {
 // included turns "all but" into a list, so that a column which the source adds or renames is closed until its grants are read again.
 func (r *resolver) included(columns *types.TableWithColumnsResource) ([]string, error) {
 	if columns.ColumnWildcard == nil {
-		return folded(columns.ColumnNames), nil
+		return sortedLower(columns.ColumnNames), nil
 	}
 	all, err := r.columns()
-	excluded := folded(columns.ColumnWildcard.ExcludedColumnNames)
+	excluded := sortedLower(columns.ColumnWildcard.ExcludedColumnNames)
 	return slices.DeleteFunc(slices.Clone(all), func(column string) bool { return slices.Contains(excluded, column) }), err
 }
 
-func folded(columns []string) (lower []string) {
+func sortedLower(columns []string) (lower []string) {
 	for _, column := range columns {
 		lower = append(lower, strings.ToLower(column))
 	}
@@ -113,7 +114,7 @@ func (l *listing) columnsOf(ctx context.Context, key metastore.Key) (names []str
 			names = append(names, aws.ToString(column.Name))
 		}
 	}
-	return folded(names), nil
+	return sortedLower(names), nil
 }
 
 // describeFilter leaves out the filter's name, which says nothing of what it shows.
@@ -122,17 +123,18 @@ func (r *resolver) describeFilter(ctx context.Context, named *types.DataCellsFil
 		TableCatalogId: &r.catalogID, DatabaseName: named.DatabaseName, TableName: named.TableName, Name: named.Name,
 	})
 	if err != nil || out.DataCellsFilter == nil {
-		//nolint:errorlint // It is no table that is missing.
+		//nolint:errorlint // A wrapped ErrNotFound would say that the table is missing.
 		return "", fmt.Errorf("read the data filter %s: %v", aws.ToString(named.Name), advise(err))
 	}
-	filter, rows, columns := out.DataCellsFilter, "all rows", "all columns"
+	filter := out.DataCellsFilter
+	rows, columns := "all rows", "all columns"
 	if filter.RowFilter != nil && filter.RowFilter.FilterExpression != nil {
 		rows = "rows where " + *filter.RowFilter.FilterExpression
 	}
 	if filter.ColumnWildcard == nil {
-		columns = fmt.Sprintf("the columns %q", folded(filter.ColumnNames))
+		columns = fmt.Sprintf("the columns %q", sortedLower(filter.ColumnNames))
 	} else if excluded := filter.ColumnWildcard.ExcludedColumnNames; len(excluded) > 0 {
-		columns += fmt.Sprintf(" but %q", folded(excluded))
+		columns += fmt.Sprintf(" but %q", sortedLower(excluded))
 	}
 	return rows + "; " + columns, nil
 }

@@ -83,7 +83,8 @@ func (r *resolver) addTagged(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ofTable, ofColumns := ofDatabase.overlaid(out.LFTagsOnTable), map[string]tags{}
+	ofTable := ofDatabase.overlaid(out.LFTagsOnTable)
+	ofColumns := map[string]tags{}
 	for _, column := range out.LFTagsOnColumns {
 		if own := ofTable.overlaid(column.LFTags); !maps.Equal(own, ofTable) {
 			ofColumns[strings.ToLower(aws.ToString(column.Name))] = own
@@ -105,23 +106,24 @@ func (r *resolver) addTagged(ctx context.Context) error {
 	return nil
 }
 
-// addPolicy gives only SELECT, on the columns that match, where some column's own tags set it apart from its table.
+// addPolicy adds what a grant by tags gives. If only some of the columns match, that is SELECT on those.
 func (r *resolver) addPolicy(p permission, limits access.Grant, ofTable tags, ofColumns map[string]tags) error {
 	expression := p.Resource.LFTagPolicy.Expression
-	matches, apart := ofTable.match(expression), map[string]bool{}
+	tableMatches := ofTable.match(expression)
+	unlikeTable := map[string]bool{}
 	for column, own := range ofColumns {
-		if own.match(expression) != matches {
-			apart[column] = true
+		if own.match(expression) != tableMatches {
+			unlikeTable[column] = true
 		}
 	}
-	if len(apart) == 0 {
-		if matches {
+	if len(unlikeTable) == 0 {
+		if tableMatches {
 			r.rights.Table = append(r.rights.Table, grantsOf(p, allOnTable, limits)...)
 		}
 		return nil
 	}
 	all, err := r.columns()
-	limits.Columns = slices.DeleteFunc(slices.Clone(all), func(column string) bool { return matches == apart[column] })
+	limits.Columns = slices.DeleteFunc(slices.Clone(all), func(column string) bool { return tableMatches == unlikeTable[column] })
 	if len(limits.Columns) > 0 {
 		r.addSelect(p, limits)
 	}

@@ -16,7 +16,7 @@ func (s *service) Grant(ctx context.Context, on catalog.Name, grant access.Grant
 		err = s.prepare(ctx, catalogName, grant.Principal)
 	}
 	if err != nil {
-		return fmt.Errorf("%w%.0w", err, access.ErrRefused)
+		return access.Refused(err)
 	}
 	path := rolePath(catalogName, rolePrefix+grant.Principal, "grants")
 	return send(ctx, s, http.MethodPut, path, "grant", resourceOf(on, grant.Privilege))
@@ -31,7 +31,7 @@ func (s *service) Revoke(ctx context.Context, on catalog.Name, grant access.Gran
 	return send(ctx, s, http.MethodPost, path, "grant", resourceOf(on, grant.Privilege))
 }
 
-// prepare sees to it that a grant to the principal role's catalog role reaches it and nobody else, and brings nothing with it.
+// prepare makes sure that icemirror's catalog role for a principal role exists, and is assigned to that one alone.
 func (s *service) prepare(ctx context.Context, catalogName, principal string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

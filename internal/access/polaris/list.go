@@ -43,9 +43,10 @@ func (s *service) List(ctx context.Context) (access.Listing, error) {
 		held    resources
 	}
 	contents, err := parallel.Map(ctx, rolesAtOnce, all.Roles, func(ctx context.Context, r role) (c content, err error) {
-		if c.holders, err = get[roles](ctx, s, rolePath(catalogName, r.Name, "principal-roles")); err == nil {
-			c.held, err = get[resources](ctx, s, rolePath(catalogName, r.Name, "grants"))
+		if c.holders, err = get[roles](ctx, s, rolePath(catalogName, r.Name, "principal-roles")); err != nil {
+			return c, err
 		}
+		c.held, err = get[resources](ctx, s, rolePath(catalogName, r.Name, "grants"))
 		return c, err
 	})
 	if err != nil {
@@ -101,10 +102,14 @@ var (
 		"CATALOG_MANAGE_METADATA": {
 			"NAMESPACE_FULL_METADATA", "TABLE_FULL_METADATA", "VIEW_FULL_METADATA", "TABLE_ATTACH_POLICY", "TABLE_DETACH_POLICY",
 		},
-		"TABLE_FULL_METADATA": {"TABLE_CREATE"}, "VIEW_FULL_METADATA": {"VIEW_CREATE"},
-		"TABLE_WRITE_DATA": {"TABLE_LIST"}, "TABLE_READ_DATA": {"TABLE_LIST"},
-		"TABLE_WRITE_PROPERTIES": {"TABLE_LIST"}, "TABLE_READ_PROPERTIES": {"TABLE_LIST"},
-		"VIEW_WRITE_PROPERTIES": {"VIEW_LIST"}, "VIEW_READ_PROPERTIES": {"VIEW_LIST"},
+		"TABLE_FULL_METADATA":    {"TABLE_CREATE"},
+		"TABLE_WRITE_DATA":       {"TABLE_LIST"},
+		"TABLE_READ_DATA":        {"TABLE_LIST"},
+		"TABLE_WRITE_PROPERTIES": {"TABLE_LIST"},
+		"TABLE_READ_PROPERTIES":  {"TABLE_LIST"},
+		"VIEW_FULL_METADATA":     {"VIEW_CREATE"},
+		"VIEW_WRITE_PROPERTIES":  {"VIEW_LIST"},
+		"VIEW_READ_PROPERTIES":   {"VIEW_LIST"},
 	}
 	// aboutNamespaces are checked on a namespace, whatever their names suggest.
 	aboutNamespaces = []string{"TABLE_CREATE", "TABLE_LIST", "VIEW_CREATE", "VIEW_LIST"}

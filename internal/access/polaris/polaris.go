@@ -31,7 +31,7 @@ type Server interface {
 type service struct {
 	server Server
 
-	// mu makes one goroutine at a time see to a role, and guards ready.
+	// mu guards ready, and lets one goroutine at a time prepare a role.
 	mu sync.Mutex
 	// ready has the principal roles whose catalog role was found fit for grants since the last listing.
 	ready map[string]bool
@@ -82,7 +82,7 @@ func (s *service) call(ctx context.Context, method string, path []string, body [
 		err = fmt.Errorf("%w; managing grants takes CATALOG_MANAGE_ACCESS on the catalog", err)
 	}
 	if refused {
-		err = fmt.Errorf("%w%.0w", err, access.ErrRefused)
+		err = access.Refused(err)
 	}
 	return answer, err
 }
