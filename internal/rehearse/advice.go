@@ -29,13 +29,13 @@ const (
 	sourceRehearsal policy = "source-rehearsal"
 )
 
-// withFix is an error whose way on is known.
+// withFix is an error with the advice that a finding gives for it.
 type withFix struct {
 	error
 	fix string
 }
 
-// limit is something that a set-up cannot do whatever its rights, and that a recovery can do without.
+// limit is an error that gives a warning: the set-up cannot do this whatever its rights, and a recovery does not need it.
 type limit withFix
 
 func whyStopped(ctx context.Context) error {
@@ -64,8 +64,8 @@ func (d *denials) note(on string, call observe.Call) {
 	}
 }
 
-// behind returns the denial that an error tells of. Others were worked round.
-func (d *denials) behind(err error) (denial, bool) {
+// causeOf returns the denied call whose text is in an error. The commands got by without the others.
+func (d *denials) causeOf(err error) (denial, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, call := range slices.Backward(d.calls) {
@@ -76,7 +76,7 @@ func (d *denials) behind(err error) (denial, bool) {
 	return denial{}, false
 }
 
-// right names what was denied, and the policy that allows it, if that is not the one of the step's job.
+// right names what was denied, and the policy that allows it. By default that is the step's own policy.
 func (d denial) right(ofStep policy) (string, policy) {
 	reader, writer, deleter := ofStep, ofStep, pruner
 	if ofStep == driller {
@@ -103,39 +103,46 @@ func (d denial) right(ofStep policy) (string, policy) {
 // noteWarnings keeps those that tell of a denial. The others are what a rehearsal is bound to cause.
 func (r *rehearsal) noteWarnings(warnings []string) {
 	for _, warning := range warnings {
-		if mentions(errors.New(warning), catalog.ErrDenied) {
-			r.wentOnWithout = append(r.wentOnWithout, warning)
+		if strings.Contains(warning, catalog.ErrDenied.Error()) {
+			r.deniedWarnings = append(r.deniedWarnings, warning)
 		}
 	}
 }
 
+// mentions stands in for errors.Is, since a command's result keeps only the text of its error.
 func mentions(err, cause error) bool { return strings.Contains(err.Error(), cause.Error()) }
 
-// judge reports how a step ended.
-func (r *rehearsal) judge(s step, detail string, err error) {
+// addOutcome reports how a step ended.
+func (r *rehearsal) addOutcome(s step, detail string, err error) {
 	finding := doctor.Finding{Check: s.name, Status: doctor.OK, Detail: detail}
-	if known, isLimit := errors.AsType[limit](err); isLimit {
+	known, isLimit := errors.AsType[limit](err)
+	switch {
+	case isLimit:
 		finding.Status, finding.Detail, finding.Fix = doctor.Warning, err.Error(), known.fix
-	} else if err != nil {
-		finding.Status, finding.Detail, finding.Fix = doctor.Failed, err.Error(), r.fixFor(s, err)
-	} else if warnings := strings.Join(distinct(r.wentOnWithout), "; "); warnings != "" {
-		finding.Status, finding.Detail, finding.Fix = doctor.Warning, detail+"; but "+warnings, r.fixFor(s, errors.New(warnings))
+	case err != nil:
+		finding.Status, finding.Detail, finding.Fix = doctor.Failed, err.Error(), r.fixFor(s.policy, err)
+	case len(r.deniedWarnings) > 0:
+		warnings := strings.Join(distinct(r.deniedWarnings), "; ")
+		finding.Status = doctor.Warning
+		finding.Detail += "; but " + warnings
+		finding.Fix = r.fixFor(s.policy, errors.New(warnings))
 	}
-	r.wentOnWithout = nil
+	r.deniedWarnings = nil
 	r.add(finding)
 }
 
-func (r *rehearsal) fixFor(s step, err error) string {
+func (r *rehearsal) fixFor(needed policy, err error) string {
 	if known, ok := errors.AsType[withFix](err); ok {
 		return known.fix
 	}
-	if denied, ok := r.denials.behind(err); ok {
-		right, granted := denied.right(s.policy)
-		return fmt.Sprintf("allow the credentials of %s.storage to %s, as the policy %s does; see docs/reference/rights.md", denied.side, right, granted)
+	if denied, ok := r.denials.causeOf(err); ok {
+		right, granted := denied.right(needed)
+		return fmt.Sprintf("allow the credentials of %s.storage to %s, as the policy %s does; see docs/reference/rights.md",
+			denied.side, right, granted)
 	}
 	switch {
 	case mentions(err, catalog.ErrDenied):
-		return "check the login of the catalog that refused, and give it the grants that docs/reference/rights.md lists for " + string(s.policy)
+		return "check the login of the catalog that refused, and give it the grants that docs/reference/rights.md lists for " + string(needed)
 	case errors.Is(err, context.DeadlineExceeded), mentions(err, store.ErrTransient):
 		return "check that side's address and region, and the network and proxy; if it is only slow, raise --timeout"
 	case mentions(err, catalog.ErrUnsupported):

@@ -30,8 +30,8 @@ type record struct {
 	Places   []place `json:"places"`
 }
 
-// made is what one rehearsal may have left.
-type made struct {
+// leftovers is what one rehearsal may have left.
+type leftovers struct {
 	id      id
 	places  []place
 	folders []folder
@@ -51,7 +51,7 @@ func (r *rehearsal) writeRecord(ctx context.Context) error {
 	return store.Create(ctx, r.link.Destination.Store, r.recordOf(r.id), content)
 }
 
-// catalogs is a digest of what chooses the two catalogs. It leaves out the logins, since it may take another to clear up.
+// catalogs is a digest of the settings that choose the two catalogs. It leaves out logins, since clearing up may take another.
 func (r *rehearsal) catalogs() string {
 	var chosen []string
 	for _, props := range []config.Properties{r.link.Config.Source.Catalog, r.link.Config.Destination.Catalog} {
@@ -65,15 +65,15 @@ func (r *rehearsal) catalogs() string {
 	return store.SHA256(fmt.Appendf(nil, "%q", chosen))
 }
 
-// lock is held by a running rehearsal, so that one on the same machine need not wait for a killed one to grow old.
+// lock is held by a running rehearsal, so that the next on this machine knows at once whether that one was killed.
 func lock(of id) *flock.Flock { return flock.New(filepath.Join(os.TempDir(), string(of)+".lock")) }
 
 // findEarlier returns the rehearsals between these catalogs that have left something, and are surely over.
-func (r *rehearsal) findEarlier(ctx context.Context) (found []made, _ error) {
+func (r *rehearsal) findEarlier(ctx context.Context) (found []leftovers, _ error) {
 	files := r.link.Destination.Store
-	reaching, cancel := context.WithTimeout(ctx, r.Timeout)
+	limited, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	names, err := files.Folders(reaching, r.rehearsals())
+	names, err := files.Folders(limited, r.rehearsals())
 	if err != nil {
 		return nil, err
 	}
@@ -88,26 +88,27 @@ func (r *rehearsal) findEarlier(ctx context.Context) (found []made, _ error) {
 		} else if err != nil {
 			return nil, err
 		}
-		var its record
+		var stored record
 		switch {
-		case json.Unmarshal(content, &its) != nil || its.Format != recordFormat:
+		case json.Unmarshal(content, &stored) != nil || stored.Format != recordFormat:
 			r.leaveAlone(other, fmt.Sprintf("%s is not in format %d", r.recordOf(other), recordFormat),
 				"drop the tables and delete the folders that have "+name+" in their names")
-		case its.Catalogs != r.catalogs():
+		case stored.Catalogs != r.catalogs():
 			r.leaveAlone(other, "it used other catalogs", "if it is over, rehearse again with the config that it had")
-		case !r.isOver(ctx, other, its.Started):
+		case !r.isOver(ctx, other, stored.Started):
 			r.leaveAlone(other, "it may still be running", "if it was killed, rehearse again an hour after it began")
 		default:
 			noted, err := r.readNotes(ctx, other)
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, made{other, its.Places, noted})
+			found = append(found, leftovers{other, stored.Places, noted})
 		}
 	}
 	return found, nil
 }
 
+// isOver goes by the lock if the rehearsal ran on this machine, and otherwise by its report or its age.
 func (r *rehearsal) isOver(ctx context.Context, other id, started time.Time) bool {
 	running := lock(other)
 	if _, err := os.Stat(running.Path()); err == nil {

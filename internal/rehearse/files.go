@@ -99,10 +99,10 @@ func (r *rehearsal) upload(ctx context.Context, s side, folder string) error {
 	return r.unlessVended(s, discard(upload))
 }
 
-// unlessVended makes a limit of a denial that no grant in the catalog would cure: vended credentials seldom cover unfinished uploads.
+// unlessVended turns a denial into a limit if the catalog vends the credentials: those seldom cover unfinished uploads.
 func (r *rehearsal) unlessVended(s side, err error) error {
 	if _, vends := r.side(s).Catalog.(catalog.FolderVendor); !vends || !errors.Is(err, store.ErrDenied) {
 		return err
 	}
-	return limit{err, r.fixFor(step{policy: replicator}, err) + "; with vended credentials alone, let a lifecycle rule end unfinished uploads"}
+	return limit{err, r.fixFor(replicator, err) + "; with vended credentials alone, let a lifecycle rule end unfinished uploads"}
 }

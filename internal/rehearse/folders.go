@@ -32,7 +32,7 @@ func (f *folders) all() []folder {
 	return slices.Clone(f.noted)
 }
 
-// folderOf returns the folder on a path that has the id in its name, or nothing if there is none.
+// folderOf cuts a path after the first folder that has the id in its name. It is empty if the path lacks the id.
 func (i id) folderOf(path string) string {
 	before, after, found := strings.Cut(path, string(i))
 	if !found {
@@ -74,7 +74,8 @@ func (r *rehearsal) note(f folder) error {
 	ctx, cancel := context.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
 	content, _ := json.Marshal(f) // Strings always encode.
-	if err := store.Ensure(ctx, r.link.Destination.Store, uri.Join(r.notesOf(r.id), store.SHA256(content)+".json"), content); err != nil {
+	path := uri.Join(r.notesOf(r.id), store.SHA256(content)+".json")
+	if err := store.Ensure(ctx, r.link.Destination.Store, path, content); err != nil {
 		return err
 	}
 	r.folders.noted = append(r.folders.noted, f)

@@ -45,7 +45,7 @@ func (p place) isIn(namespaces [][]string) bool {
 type plan struct {
 	places []place
 	// earlier are the rehearsals whose leftovers are to be removed.
-	earlier []made
+	earlier []leftovers
 	// leftAlone tells of those whose leftovers are not.
 	leftAlone []doctor.Finding
 	// largeFile is a size, in bytes, at which a file is sent in parts.
@@ -109,13 +109,17 @@ func (r *rehearsal) largeFile() (size int64) {
 // locate chooses the table's folder at the source. It is empty if the catalog assigns one when the name is taken.
 func (r *rehearsal) locate(ctx context.Context) (string, error) {
 	name := r.table.Source
-	if err := r.side(source).Admit(ctx, name); err != nil || r.side(source).Managed() {
+	if err := r.side(source).Admit(ctx, name); err != nil {
 		return "", err
+	}
+	if r.side(source).Managed() {
+		return "", nil
 	}
 	entries, err := r.link.Source.Catalog.List(ctx, r.Namespace)
 	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 		return "", fmt.Errorf("source catalog: %w", err)
 	}
+	namespaceExists := err == nil
 	if r.Location != "" {
 		return uri.Join(r.Location, name.Table), nil
 	}
@@ -123,7 +127,7 @@ func (r *rehearsal) locate(ctx context.Context) (string, error) {
 		return placed.Folder, err
 	}
 	// To ask for a missing namespace's folder would create it.
-	if err == nil {
+	if namespaceExists {
 		if folder, err := r.side(source).NamespaceFolder(ctx, name); folder != "" || err != nil {
 			return uri.Join(folder, name.Table), err
 		}
@@ -160,10 +164,11 @@ func (r *rehearsal) besideATable(ctx context.Context, entries []catalog.Entry) (
 
 func (r *rehearsal) addPlaces(ctx context.Context, s side, namespaces ...[]string) {
 	// If the catalog cannot be listed, no namespace is taken for new, and so none is dropped.
-	existing, unlisted := r.side(s).Catalog.Namespaces(ctx)
+	existing, err := r.side(s).Catalog.Namespaces(ctx)
+	listed := err == nil || errors.Is(err, catalog.ErrNoCatalog)
 	for _, namespace := range namespaces {
 		p := place{Side: s, Namespace: namespace}
-		p.New = (unlisted == nil || errors.Is(unlisted, catalog.ErrNoCatalog)) && !p.isIn(existing)
+		p.New = listed && !p.isIn(existing)
 		r.plan.places = append(r.plan.places, p)
 	}
 }

@@ -35,7 +35,7 @@ type Options struct {
 	Namespace []string
 	// Location, if set, is the folder at the source below which the table's own goes.
 	Location string
-	// Timeout bounds each look that the plan takes at a side.
+	// Timeout bounds each of the plan's calls to a side.
 	Timeout time.Duration
 	DryRun  bool
 	// ReportDir is a local folder that gets the report too.
@@ -58,10 +58,10 @@ type rehearsal struct {
 	report      *Report
 	folders     folders
 	denials     denials
-	// wentOnWithout are the warnings, in the step under way, of rights that its job does without.
-	wentOnWithout []string
-	plan          plan
-	rows          rows
+	// deniedWarnings are the current step's warnings that a right was denied.
+	deniedWarnings []string
+	plan           plan
+	rows           rows
 	// touched are the sides that may hold something of this rehearsal's.
 	touched []side
 }
@@ -105,7 +105,7 @@ func (r *rehearsal) open(ctx context.Context, cfg *config.Config) error {
 		Destination: catalog.Name{Namespace: selector.DestinationOf(r.Namespace), Table: string(r.id) + "_replica"},
 		Settings:    config.Default().Settings,
 	}
-	// The last prune is to have something to delete.
+	// This gives the last step, a prune, something to delete.
 	r.table.Settings.Retain = 0
 	own := config.Config{
 		Source: cfg.Source, Destination: cfg.Destination, Transfer: cfg.Transfer, Settings: r.table.Settings, FormerSecrets: cfg.Secrets(),
@@ -133,7 +133,7 @@ func (r *rehearsal) work(ctx context.Context, agreed []*Report) error {
 		err = withFix{errors.New("the table would no longer go where the plan showed"), "run this again"}
 	}
 	if err != nil {
-		r.judge(step{name: "plan", policy: replicator}, "", err)
+		r.addOutcome(step{name: "plan", policy: replicator}, "", err)
 		return r.publish(ctx)
 	}
 	r.report.Changes = true
@@ -150,7 +150,7 @@ func (r *rehearsal) work(ctx context.Context, agreed []*Report) error {
 		return err
 	}
 	running := lock(r.id)
-	// Without the lock, its age still tells.
+	// Without the lock, a later rehearsal goes by this one's age.
 	_, _ = running.TryLock()
 	defer running.Close()
 
@@ -164,7 +164,8 @@ func (r *rehearsal) takeSteps(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, stepsTimeout)
 	defer cancel()
 	for i, s := range steps {
-		detail, err := "", ctx.Err()
+		var detail string
+		err := ctx.Err()
 		if err == nil {
 			detail, err = s.run(r, ctx)
 		}
@@ -172,7 +173,7 @@ func (r *rehearsal) takeSteps(ctx context.Context) {
 		if stopped {
 			err = whyStopped(ctx)
 		}
-		r.judge(s, detail, err)
+		r.addOutcome(s, detail, err)
 		if stopped || err != nil && !s.optional {
 			for _, later := range steps[i+1:] {
 				r.add(doctor.Finding{Check: later.name, Status: doctor.Skipped, Detail: "the step " + s.name + " did not pass"})

@@ -22,9 +22,9 @@ const tryAgain = "; the next rehearsal then removes what is left"
 // removal takes away what one rehearsal made. It drops and deletes nothing that lacks that rehearsal's id in its name.
 type removal struct {
 	*rehearsal
-	made made
-	// failures are what stays and might go with other rights, and lasting what icemirror never removes.
-	failures, lasting []error
+	leftovers leftovers
+	// failures tell of what other rights might remove, and unremovable of what icemirror never removes.
+	failures, unremovable []error
 	// tablesStay says that the record is still needed.
 	tablesStay bool
 }
@@ -32,7 +32,7 @@ type removal struct {
 func (r *rehearsal) removeOwn(ctx context.Context) {
 	places := slices.DeleteFunc(slices.Clone(r.plan.places), func(p place) bool { return !slices.Contains(r.touched, p.Side) })
 	if len(places) > 0 {
-		r.remove(context.WithoutCancel(ctx), made{r.id, places, r.folders.all()}, "clean-up", doctor.Failed)
+		r.remove(context.WithoutCancel(ctx), leftovers{r.id, places, r.folders.all()}, "clean-up", doctor.Failed)
 		return
 	}
 	_ = os.Remove(lock(r.id).Path())
@@ -56,22 +56,25 @@ func (r *rehearsal) leaveAlone(other id, why, fix string) {
 	})
 }
 
-func (r *rehearsal) remove(ctx context.Context, all made, check string, ifDenied doctor.Status) {
+func (r *rehearsal) remove(ctx context.Context, all leftovers, check string, ifDenied doctor.Status) {
 	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
 	defer cancel()
-	x := &removal{rehearsal: r, made: all}
+	x := &removal{rehearsal: r, leftovers: all}
 	x.run(ctx)
 
 	finding := doctor.Finding{Check: check, Status: doctor.OK, Detail: "removed the tables and folders of " + string(all.id)}
 	var left []string
-	for _, err := range slices.Concat(x.failures, x.lasting) {
+	for _, err := range slices.Concat(x.failures, x.unremovable) {
 		left = append(left, err.Error())
 	}
 	if left = distinct(left); len(left) > 0 {
-		finding.Status, finding.Detail, finding.Fix = doctor.Warning, "could not remove "+strings.Join(left, "; "), "remove that by hand"
+		finding.Status = doctor.Warning
+		finding.Detail = "could not remove " + strings.Join(left, "; ")
+		finding.Fix = "remove that by hand"
 	}
 	if len(x.failures) > 0 {
-		finding.Status, finding.Fix = ifDenied, r.fixFor(step{policy: sourceRehearsal}, x.failures[0])+tryAgain
+		finding.Status = ifDenied
+		finding.Fix = r.fixFor(sourceRehearsal, x.failures[0]) + tryAgain
 	}
 	r.report.LeftBehind = distinct(append(r.report.LeftBehind, left...))
 	r.add(finding)
@@ -83,25 +86,25 @@ func (x *removal) run(ctx context.Context) {
 	if len(x.failures) > 0 || x.tablesStay {
 		return
 	}
-	files, own := x.link.Destination.Store, x.folderOf(x.made.id)
+	files, own := x.link.Destination.Store, x.folderOf(x.leftovers.id)
 	// The record goes last.
-	for _, folder := range []string{uri.Join(own, ledger.FolderName), x.notesOf(x.made.id), own} {
+	for _, folder := range []string{uri.Join(own, ledger.FolderName), x.notesOf(x.leftovers.id), own} {
 		if err := deleteFolder(ctx, files, folder); err != nil {
 			x.note(err, "the folder %s", own)
 			return
 		}
 	}
-	_ = os.Remove(lock(x.made.id).Path())
+	_ = os.Remove(lock(x.leftovers.id).Path())
 }
 
 func (x *removal) clearSide(ctx context.Context, s side) {
-	places := slices.DeleteFunc(slices.Clone(x.made.places), func(p place) bool { return p.Side != s })
-	folders := slices.DeleteFunc(slices.Clone(x.made.folders), func(f folder) bool { return f.Side != s })
+	places := slices.DeleteFunc(slices.Clone(x.leftovers.places), func(p place) bool { return p.Side != s })
+	folders := slices.DeleteFunc(slices.Clone(x.leftovers.folders), func(f folder) bool { return f.Side != s })
 	if len(places) == 0 {
 		return
 	}
 	for _, f := range folders {
-		x.side(s).Expect(catalog.Name{Namespace: placeOf(f, places).Namespace, Table: string(x.made.id) + "_gone"}, f.Path)
+		x.side(s).Expect(catalog.Name{Namespace: placeOf(f, places).Namespace, Table: string(x.leftovers.id) + "_gone"}, f.Path)
 	}
 	before := len(x.failures)
 	for _, p := range places {
@@ -131,8 +134,10 @@ func (x *removal) note(err error, what string, args ...any) {
 	if err == nil {
 		return
 	}
-	if err = fmt.Errorf("%s: %w", fmt.Sprintf(what, args...), err); errors.Is(err, catalog.ErrUnsupported) {
-		x.lasting, x.tablesStay = append(x.lasting, err), true
+	err = fmt.Errorf("%s: %w", fmt.Sprintf(what, args...), err)
+	if errors.Is(err, catalog.ErrUnsupported) {
+		x.unremovable = append(x.unremovable, err)
+		x.tablesStay = true
 	} else {
 		x.failures = append(x.failures, err)
 	}
@@ -142,13 +147,13 @@ func (x *removal) dropTables(ctx context.Context, p place) {
 	tables := x.side(p.Side).Catalog
 	entries, err := tables.List(ctx, p.Namespace)
 	if !isAbsent(err) {
-		x.note(err, "any tables named *%s* in %s", x.made.id, p)
+		x.note(err, "any tables named *%s* in %s", x.leftovers.id, p)
 	}
 	for _, entry := range entries {
-		if !strings.Contains(entry.Name.Table, string(x.made.id)) || entry.Foreign != "" {
+		if !strings.Contains(entry.Name.Table, string(x.leftovers.id)) || entry.Foreign != "" {
 			continue
 		}
-		// Some catalogs vend credentials for a folder only while its table is there, and these are kept.
+		// Some catalogs vend credentials for a folder only while its table exists. This call gets them, for the deletes that follow.
 		if at, err := tables.Load(ctx, entry.Name); err == nil {
 			_, _ = x.filesOf(p.Side).Stat(ctx, at.Location)
 		}
@@ -180,7 +185,7 @@ func (x *removal) deleteFolder(ctx context.Context, f folder, in place) error {
 }
 
 func deleteFolder(ctx context.Context, files store.Store, folder string) error {
-	// Only a killed rehearsal leaves uploads, and no other job at the source has a use for the right to find them.
+	// Only a killed rehearsal leaves uploads. A denial is no failure, since nothing else at the source needs the right to list them.
 	if _, err := files.AbortUploads(ctx, folder, time.Now().Add(time.Hour)); err != nil && !errors.Is(err, store.ErrDenied) {
 		return err
 	}
@@ -210,7 +215,7 @@ func (x *removal) dropNamespace(ctx context.Context, p place) {
 		err = dropper.DropNamespace(ctx, p.Namespace)
 	}
 	if err != nil && !errors.Is(err, catalog.ErrConflict) && !errors.Is(err, catalog.ErrNotFound) {
-		x.lasting = append(x.lasting, fmt.Errorf("%s, which is empty: %w", p, err))
+		x.unremovable = append(x.unremovable, fmt.Errorf("%s, which is empty: %w", p, err))
 	}
 }
 

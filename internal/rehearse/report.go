@@ -73,10 +73,11 @@ func (r *rehearsal) publish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.Timeout)
 	defer cancel()
 	report.Scrub(r.report, r.link.Redactor)
-	content, failure := json.MarshalIndent(r.report, "", "  ")
-	if failure != nil {
-		return failure
+	content, err := json.MarshalIndent(r.report, "", "  ")
+	if err != nil {
+		return err
 	}
+	var failure error
 	write := func(files store.Store, path string) {
 		if err := store.Create(ctx, files, path, content); err != nil {
 			failure = errors.Join(failure, fmt.Errorf("the report was not stored: %w", err))

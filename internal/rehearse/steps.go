@@ -53,8 +53,8 @@ var steps = []step{
 	{name: "prune", policy: pruner, run: (*rehearsal).prune},
 }
 
-// operate runs one of the program's commands on the table, and fails unless that passes.
-func operate[T any, R interface {
+// runCommand runs one of the program's commands on the table, and fails unless that passes.
+func runCommand[T any, R interface {
 	*T
 	app.Result
 }](ctx context.Context, r *rehearsal, command app.Command[R]) (R, error) {
@@ -145,7 +145,7 @@ func explain(details report.Details) string {
 }
 
 func (r *rehearsal) drill(ctx context.Context) (string, error) {
-	result, err := operate(ctx, r, r.link.Drill(false))
+	result, err := runCommand(ctx, r, r.link.Drill(false))
 	switch {
 	case result.Verdict == report.Incomplete:
 		return "", limit{
@@ -172,7 +172,7 @@ func (r *rehearsal) restoreInPlace(ctx context.Context) (string, error) {
 }
 
 func (r *rehearsal) restore(ctx context.Context, name catalog.Name, as string) (string, error) {
-	_, err := operate(ctx, r, r.link.Restore(recovery.Restorer{Snapshot: r.rows.firstSnapshot, As: as}))
+	_, err := runCommand(ctx, r, r.link.Restore(recovery.Restorer{Snapshot: r.rows.firstSnapshot, As: as}))
 	if err != nil && mentions(err, catalog.ErrUnsupported) {
 		return "", limit{err, "this catalog cannot restore in this way; use the other of `restore --as` and a restore in place"}
 	} else if err != nil {
@@ -183,7 +183,7 @@ func (r *rehearsal) restore(ctx context.Context, name catalog.Name, as string) (
 }
 
 func (r *rehearsal) release(ctx context.Context) (string, error) {
-	if _, err := operate(ctx, r, r.link.Release(recovery.Releaser{})); err != nil {
+	if _, err := runCommand(ctx, r, r.link.Release(recovery.Releaser{})); err != nil {
 		return "", err
 	}
 	_, err := r.sync(ctx)
@@ -194,7 +194,7 @@ func (r *rehearsal) promote(ctx context.Context) (string, error) {
 	command := r.link.Promote(recovery.Promoter{})
 	// As in an outage.
 	command.NoSource = replica.ErrNotAsked
-	if _, err := operate(ctx, r, command); err != nil {
+	if _, err := runCommand(ctx, r, command); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("the replica is a primary, with %d rows", r.rows.primary.Rows), r.expectReplica(ctx)
@@ -212,20 +212,20 @@ func (r *rehearsal) strand(ctx context.Context) (_ string, err error) {
 }
 
 func (r *rehearsal) failBack(ctx context.Context) (string, error) {
-	kept, err := r.bringHome(ctx, failback.Options{})
+	kept, err := r.runFailback(ctx, failback.Options{})
 	return fmt.Sprintf("the source has the promoted table's %d rows, and its own last commit is kept in %s", r.rows.primary.Rows, kept), err
 }
 
 func (r *rehearsal) finish(ctx context.Context) (string, error) {
-	if _, err := r.bringHome(ctx, failback.Options{Finish: true}); err != nil {
+	if _, err := r.runFailback(ctx, failback.Options{Finish: true}); err != nil {
 		return "", err
 	}
 	return "the source is the primary again, and both sides have the same rows", r.expectReplica(ctx)
 }
 
-// bringHome checks the old primary and the stranded table after a failback, and returns the name of that.
-func (r *rehearsal) bringHome(ctx context.Context, options failback.Options) (kept catalog.Name, _ error) {
-	result, err := operate(ctx, r, r.link.Failback(options))
+// runFailback runs a failback, checks the rows of the old primary and of the stranded table, and returns the latter's name.
+func (r *rehearsal) runFailback(ctx context.Context, options failback.Options) (kept catalog.Name, _ error) {
+	result, err := runCommand(ctx, r, r.link.Failback(options))
 	if err != nil {
 		return kept, err
 	}
@@ -240,7 +240,7 @@ func (r *rehearsal) bringHome(ctx context.Context, options failback.Options) (ke
 }
 
 func (r *rehearsal) prune(ctx context.Context) (string, error) {
-	result, err := operate(ctx, r, r.link.Prune(""))
+	result, err := runCommand(ctx, r, r.link.Prune(""))
 	if err != nil {
 		return "", err
 	}

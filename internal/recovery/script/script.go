@@ -32,10 +32,12 @@ func (s Script) Run(ctx context.Context) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	cmd := exec.CommandContext(limited, s.Args[0], s.Args[1:]...)
-	cmd.Env, cmd.Stdin = append(os.Environ(), s.Env...), bytes.NewReader(s.Input)
+	cmd.Env = append(os.Environ(), s.Env...)
+	cmd.Stdin = bytes.NewReader(s.Input)
 	var out output
+	cmd.Stdout, cmd.Stderr = &out, &out
 	// A child of the program may outlive it and keep its output open.
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &out, &out, time.Second
+	cmd.WaitDelay = time.Second
 	err := cmd.Run()
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
@@ -58,7 +60,8 @@ type output struct {
 
 func (o *output) Write(p []byte) (int, error) {
 	room := min(len(p), maxOutput-len(o.kept))
-	o.kept, o.dropped = append(o.kept, p[:room]...), o.dropped || room < len(p)
+	o.kept = append(o.kept, p[:room]...)
+	o.dropped = o.dropped || room < len(p)
 	return len(p), nil
 }
 
