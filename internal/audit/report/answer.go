@@ -27,7 +27,7 @@ func (v view) Headline() string {
 	return capital(outcomes[v.Verdict])
 }
 
-// Shortfall stands in the headline of a period that its tables were not replicated for all of.
+// Shortfall is added to a period's headline if its tables were not replicated for all of it.
 func (v view) Shortfall() string {
 	if v.Period == nil {
 		return ""
@@ -42,7 +42,7 @@ func (v view) Shortfall() string {
 	return "and " + words
 }
 
-// Caveat keeps a pass from being read as a word on targets that were missed.
+// Caveat says which targets a run that passed has missed.
 func (v view) Caveat() string {
 	var missed []string
 	if v.Recovery.Missed() || slices.ContainsFunc(v.Tables, func(t Table) bool { return t.Recovery.Missed() }) {
@@ -63,7 +63,7 @@ func (v view) Caveat() string {
 	return "But " + english.OxfordWordSeries(missed, "and") + "."
 }
 
-// CoverageWords says which tables the report speaks for.
+// CoverageWords says which tables the report covers.
 func (v view) CoverageWords() string {
 	tables := english.Plural(len(v.Tables), "table", "")
 	if len(v.Scope.Requested) > 0 {
@@ -154,13 +154,18 @@ func (v view) LossWords() string {
 	var stated, lacking, unknown int
 	var since time.Time
 	for i := range v.Tables {
-		if loss := v.Tables[i].Loss; loss != nil {
-			stated, lacking = stated+1, lacking+min(len(loss.Missing), 1)
-			if !loss.UnknownSince.IsZero() {
-				unknown++
-				if since.IsZero() || loss.UnknownSince.Before(since) {
-					since = loss.UnknownSince
-				}
+		loss := v.Tables[i].Loss
+		if loss == nil {
+			continue
+		}
+		stated++
+		if len(loss.Missing) > 0 {
+			lacking++
+		}
+		if !loss.UnknownSince.IsZero() {
+			unknown++
+			if since.IsZero() || loss.UnknownSince.Before(since) {
+				since = loss.UnknownSince
 			}
 		}
 	}
@@ -214,7 +219,9 @@ func (v view) TotalWords() string {
 	var sum Totals
 	for i := range v.Tables {
 		t := v.Tables[i].Totals
-		sum.Files, sum.Bytes, sum.FilesHashed = sum.Files+t.Files, sum.Bytes+t.Bytes, sum.FilesHashed+t.FilesHashed
+		sum.Files += t.Files
+		sum.Bytes += t.Bytes
+		sum.FilesHashed += t.FilesHashed
 	}
 	return fmt.Sprintf("%s files, %s; checksums compared for %s",
 		humanize.Comma(sum.Files), humanize.IBytes(uint64(sum.Bytes)), humanize.Comma(sum.FilesHashed))

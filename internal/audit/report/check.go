@@ -81,7 +81,7 @@ type checker struct {
 	// files are those of the folder, and whether a report accounts for each.
 	files  map[string]bool
 	chains map[string][]link
-	// unreadable are the numbers of files that have been reported as no reports.
+	// unreadable are the numbers of the files that could not be read as reports.
 	unreadable map[int64]bool
 }
 
@@ -118,8 +118,13 @@ func Check(ctx context.Context, s store.Store, folder string, keys []ed25519.Pub
 
 func newChecker(s store.Store, folder string, keys []ed25519.PublicKey) *checker {
 	return &checker{
-		Checked: Checked{Verdict: Pass, Subject: AFolder, Heads: []Head{}, Keys: []UsedKey{}, Findings: []Finding{}, CannotShow: limits},
-		store:   s, folder: folder, keys: keys, files: map[string]bool{}, chains: map[string][]link{}, unreadable: map[int64]bool{},
+		Checked:    Checked{Verdict: Pass, Subject: AFolder, Heads: []Head{}, Keys: []UsedKey{}, Findings: []Finding{}, CannotShow: limits},
+		store:      s,
+		folder:     folder,
+		keys:       keys,
+		files:      map[string]bool{},
+		chains:     map[string][]link{},
+		unreadable: map[int64]bool{},
 	}
 }
 
@@ -185,7 +190,9 @@ func (c *checker) checkReport(b bundle) {
 	}
 	seal := b.Report.Seal
 	c.Reports++
-	c.files[file], c.files[seal.Name+signatureSuffix], c.files[seal.Name+pageSuffix] = true, true, true
+	for _, name := range []string{file, seal.Name + signatureSuffix, seal.Name + pageSuffix} {
+		c.files[name] = true
+	}
 	head := Head{Warehouse: b.Report.Warehouse, Number: seal.Number, SHA256: b.SHA256, Time: b.Report.Ended}
 	c.chains[head.Warehouse] = append(c.chains[head.Warehouse], link{head, seal, file, extentOf(b.Report)})
 
@@ -221,7 +228,8 @@ func (c *checker) checkSignature(file string, b bundle) {
 func (c *checker) countUse(fingerprint string) {
 	i := slices.IndexFunc(c.Keys, func(key UsedKey) bool { return key.SHA256 == fingerprint })
 	if i < 0 {
-		i, c.Keys = len(c.Keys), append(c.Keys, UsedKey{SHA256: fingerprint})
+		i = len(c.Keys)
+		c.Keys = append(c.Keys, UsedKey{SHA256: fingerprint})
 	}
 	c.Keys[i].Reports++
 }

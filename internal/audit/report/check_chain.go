@@ -14,7 +14,8 @@ func (c *checker) checkChain(links []link, first int64) {
 	whole := c.Subject == AnExport || slices.ContainsFunc(links, func(l link) bool { return l.file == numberName(l.Number)+jsonSuffix })
 	before := link{Head: Head{Number: first - 1}}
 	for _, l := range links {
-		if name := l.Seal.LocalPrevious + jsonSuffix; !whole && name != jsonSuffix {
+		if !whole && l.Seal.LocalPrevious != "" {
+			name := l.Seal.LocalPrevious + jsonSuffix
 			if _, there := c.files[name]; !there {
 				c.problem("missing", name, "it is missing, and it was in the folder when %s was written", l.file)
 			}
@@ -50,7 +51,8 @@ func (c *checker) checkAbsent(first, last int64, whole bool) {
 	case whole:
 		c.problem("missing", numberName(first)+jsonSuffix, "%s missing", numbersAre(first, last))
 	default:
-		c.notice(Incomplete, "not-here", "", "%s not in this folder, which gets only the runs that name it with --report; the destination's folder has the whole chain", numbersAre(first, last))
+		c.notice(Incomplete, "not-here", "", "%s not in this folder, which gets only the runs that name it with --report; "+
+			"the destination's folder has the whole chain", numbersAre(first, last))
 	}
 }
 
@@ -58,6 +60,7 @@ func (c *checker) checkAbsent(first, last int64, whole bool) {
 // unsigned report could be a forgery, which needs no key to make.
 func (c *checker) checkUnsigned(links []link) {
 	signed := slices.IndexFunc(links, func(l link) bool { return l.Seal.Signed && l.Number > 0 })
+	// early reports whether a report leads up to the first signed one without a gap.
 	early := func(i int) bool {
 		return i < signed && links[i].Number > 0 && links[signed].Number-links[i].Number == int64(signed-i)
 	}
@@ -67,7 +70,8 @@ func (c *checker) checkUnsigned(links []link) {
 		case !early(i):
 			c.problem("unsigned", l.file, "it is unsigned, so anyone could have written it")
 		case i == 0 || !early(i-1):
-			c.notice(Incomplete, "unsigned", l.file, "%s unsigned; the chain shows only that nothing changed after report %d, the first with a signature, was written",
+			c.notice(Incomplete, "unsigned", l.file,
+				"%s unsigned; the chain shows only that nothing changed after report %d, the first with a signature, was written",
 				numbersAre(l.Number, links[signed].Number-1), links[signed].Number)
 		}
 	}

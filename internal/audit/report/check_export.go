@@ -61,7 +61,7 @@ func (c *checker) isExport() bool {
 	return (hasFingerprints || hasPage && numbered) && !atDestination
 }
 
-// checkExport holds an export to its period report, which is its last, and returns the number at which it must begin.
+// checkExport checks an export against its last report, the period's, and returns the number at which its chain must begin.
 func (c *checker) checkExport(ctx context.Context) (first int64, err error) {
 	links := slices.Concat(slices.Collect(maps.Values(c.chains))...)
 	var last link
@@ -85,8 +85,9 @@ func (c *checker) checkExport(ctx context.Context) (first int64, err error) {
 		c.problem("edited-page", periodPage,
 			"it is not the page of the last report, %s: it was edited, or its report was removed", last.file)
 	}
-	if e := last.extent; e.Head > 0 && last.Number == 0 && !slices.ContainsFunc(links, func(l link) bool { return l.SHA256 == e.Digest }) {
-		c.problem("missing", numberName(e.Head)+jsonSuffix, "the report that the period report follows is missing, or was changed")
+	follows := func(l link) bool { return l.SHA256 == last.extent.Digest }
+	if last.extent.Head > 0 && last.Number == 0 && !slices.ContainsFunc(links, follows) {
+		c.problem("missing", numberName(last.extent.Head)+jsonSuffix, "the report that the period report follows is missing, or was changed")
 	}
 	return lowestOf(links, last.extent.First), nil
 }

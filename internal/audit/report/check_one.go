@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ var limitsOfOne = []string{
 
 // IsFile reports whether a path ends as a report's files do.
 func IsFile(path string) bool {
-	return slices.ContainsFunc([]string{jsonSuffix, signatureSuffix, pageSuffix}, func(s string) bool { return strings.HasSuffix(path, s) })
+	return slices.Contains([]string{jsonSuffix, signatureSuffix, pageSuffix}, filepath.Ext(path))
 }
 
 // CheckOne tests the report that a file belongs to against its signature and its page, which lie beside it.

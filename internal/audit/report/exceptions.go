@@ -19,14 +19,14 @@ type exception struct {
 	Number int
 }
 
-// Exceptions are the gravest first.
+// Exceptions lists what the first sheet must point out, the gravest first.
 func (v view) Exceptions() excerpt[exception] {
 	var all []exception
 	if why := v.Problems(); why != "" {
 		all = append(all, exception{Name: "The whole run", Why: why})
 	}
 	named := map[string]bool{}
-	for _, s := range slices.Concat(v.Troubled, v.Passed, v.Plain) {
+	for _, s := range v.All() {
 		if why := s.trouble(); why != "" {
 			all = append(all, exception{s.Name, why, s.Number})
 			named[s.Name], named[s.Source] = true, true

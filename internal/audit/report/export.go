@@ -132,11 +132,15 @@ func (e *Exporter) claim() error {
 		e.Keys = append(e.Keys, ExportedKey{file, Fingerprint(key)})
 		fmt.Fprintf(&fingerprints, "%s  %s\n", Fingerprint(key), file)
 	}
-	err := e.create(fingerprintsFile, fingerprints.Bytes())
-	for i := 0; i < len(e.keys) && err == nil; i++ {
-		err = e.create(e.Keys[i].File, publicPEM(e.keys[i]))
+	if err := e.create(fingerprintsFile, fingerprints.Bytes()); err != nil {
+		return err
 	}
-	return err
+	for i, key := range e.keys {
+		if err := e.create(e.Keys[i].File, publicPEM(key)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // copyChain passes over files that are absent, since the check names them.

@@ -12,7 +12,7 @@ import (
 const (
 	// listEvery is how soon a Follower gets past a number that is missing from the chain.
 	listEvery = 15 * time.Minute
-	// confirmEvery is after how many calls without news it makes sure that the last report is still there.
+	// confirmEvery is the number of calls without a new report after which it checks that the last one is still there.
 	confirmEvery = 5
 )
 
@@ -20,8 +20,9 @@ var errReportsGone = errors.New("they are gone from the destination; if that was
 
 // Follower keeps up with a chain. It is not safe for concurrent use.
 type Follower struct {
-	Chain  Chain
-	index  *index
+	Chain Chain
+	index *index
+	// listed is when the folder was last listed, and quiet counts the calls that found no new report.
 	listed time.Time
 	quiet  int
 }
@@ -34,7 +35,7 @@ func (f *Follower) Head() int64 {
 	return f.index.Head
 }
 
-// Update returns the standings, or nil if there is no new report. It has then asked for one file or two, however many there are.
+// Update returns the standings, or nil if there is no new report. That answer costs one or two requests, however long the chain is.
 func (f *Follower) Update(ctx context.Context) (standings Standings, err error) {
 	news := true
 	switch {

@@ -44,7 +44,8 @@ type Tally struct {
 func (t *Tally) Add(verdict Verdict, at time.Time) {
 	switch verdict {
 	case Pass:
-		t.Passed, t.LastPass = t.Passed+1, at
+		t.Passed++
+		t.LastPass = at
 	case Fail:
 		t.Failed++
 	default:
@@ -54,8 +55,9 @@ func (t *Tally) Add(verdict Verdict, at time.Time) {
 
 // History is one table's part of a period.
 type History struct {
-	// RPO is the target at the end of the period. Targets, which are for the page, are all that held in it; Events has the changes.
-	RPO       Duration `json:"rpo_seconds"`
+	// RPO is the target at the end of the period.
+	RPO Duration `json:"rpo_seconds"`
+	// Targets are all that held in the period, for the page. The JSON has their changes among Events.
 	Targets   []Target `json:"-"`
 	Publishes int64    `json:"publishes"`
 	// WorstLag is nil if the lag was known at no time.
@@ -65,7 +67,7 @@ type History struct {
 	Breaches Stretches  `json:"breaches"`
 	// Gaps are the times in which nothing shows what the lag was.
 	Gaps Stretches `json:"gaps"`
-	// Apart are the times in which there was no replica to be late.
+	// Apart are the times in which there was no lag to measure, such as the first seed or a promotion.
 	Apart []Phase `json:"apart,omitempty"`
 
 	Verifications Tally   `json:"verifications"`

@@ -94,3 +94,12 @@ func (c Chain) save(ctx context.Context, x *index) {
 		_ = c.Store.Put(ctx, uri.Join(c.folder(), indexName), data, store.Replace)
 	}
 }
+
+// Head returns the number of the newest report.
+func (c Chain) Head(ctx context.Context) (int64, error) {
+	index, err := c.index(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return index.Head, nil
+}

@@ -70,7 +70,7 @@ func loadKey[K ~[]byte](path, kind string, parse func([]byte) (any, error), advi
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w; %s", ErrKey, err, advice)
 	}
-	if block, _ := pem.Decode(asWritten(data)); block != nil && block.Type == kind {
+	if block, _ := pem.Decode(normalizePEM(data)); block != nil && block.Type == kind {
 		parsed, _ := parse(block.Bytes)
 		if key, ok := parsed.(K); ok {
 			return key, nil
@@ -81,8 +81,8 @@ func loadKey[K ~[]byte](path, kind string, parse func([]byte) (any, error), advi
 
 var margin = regexp.MustCompile(`(?m)^[\t ]+`)
 
-// asWritten undoes what editors, shells and pasting do to a PEM file: a byte order mark, UTF-16 and indentation.
-func asWritten(file []byte) []byte {
+// normalizePEM undoes what editors, shells and pasting do to a PEM file: a byte order mark, UTF-16 and indentation.
+func normalizePEM(file []byte) []byte {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), file) // What cannot be decoded is no key.
 	return margin.ReplaceAll(text, nil)
 }

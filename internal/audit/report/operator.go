@@ -43,13 +43,3 @@ func Operator(reason string) []Fact {
 
 // Outcome is what a change of role made of a table. It tells a promotion from its undoing, and a failback from its finish.
 func (t *Table) Outcome() string { return cmp.Or(t.Fact("Outcome"), t.Fact("Status")) }
-
-// Fact returns the value of the first fact with a label, or nothing.
-func (d *Details) Fact(label string) string {
-	for _, fact := range d.Facts {
-		if fact.Label == label {
-			return fact.Value
-		}
-	}
-	return ""
-}

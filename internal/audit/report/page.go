@@ -27,15 +27,26 @@ const (
 var pageFiles embed.FS
 
 var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
-	"time": timeWords, "clip": clip,
-	"share": shareWords, "capital": capital, "count": humanize.Comma, "join": strings.Join, "longest": longest,
-	"date":     func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
-	"size":     func(n int64) string { return humanize.IBytes(uint64(n)) },
-	"plural":   func(n int, noun string) string { return english.Plural(n, noun, "") },
-	"sign":     func(v Verdict) string { return signs[v] },
-	"title":    func(k Kind) string { return cmp.Or(titles[k], string(k)) },
-	"findings": shownFindings, "repairs": shown[Repair], "events": shown[Event], "lines": shown[string], "entries": shown[Entry],
-	"shared": shown[sharedEvent],
+	"capital": capital,
+	"clip":    clip,
+	"count":   humanize.Comma,
+	"date":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
+	"join":    strings.Join,
+	"longest": longest,
+	"plural":  func(n int, noun string) string { return english.Plural(n, noun, "") },
+	"share":   shareWords,
+	"sign":    func(v Verdict) string { return signs[v] },
+	"size":    func(n int64) string { return humanize.IBytes(uint64(n)) },
+	"time":    timeWords,
+	"title":   func(k Kind) string { return cmp.Or(titles[k], string(k)) },
+
+	// These cut a list to what the page has room for.
+	"entries":  shown[Entry],
+	"events":   shown[Event],
+	"findings": shownFindings,
+	"lines":    shown[string],
+	"repairs":  shown[Repair],
+	"shared":   shown[sharedEvent],
 }).ParseFS(pageFiles, "page/*"))
 
 // view is a report as the page arranges it.
@@ -70,7 +81,8 @@ func (r *Report) page() ([]byte, error) {
 			s.Plain = true
 			v.Plain = append(v.Plain, s)
 		}
-		v.HasLag, v.HasTotals = v.HasLag || t.Lag != nil, v.HasTotals || t.Totals != Totals{}
+		v.HasLag = v.HasLag || t.Lag != nil
+		v.HasTotals = v.HasTotals || t.Totals != Totals{}
 	}
 	v.explainIncomplete()
 	var out bytes.Buffer

@@ -36,9 +36,11 @@ func (r *Report) TimeCovered() (words string, whole bool) {
 	}
 	length := r.Period.Length()
 	var most Duration
-	least, partial := length, 0
+	least := length
+	partial := 0
 	for _, covered := range byName {
-		most, least = max(most, covered), min(least, covered)
+		most = max(most, covered)
+		least = min(least, covered)
 		if covered < length {
 			partial++
 		}
@@ -71,11 +73,16 @@ func (v view) PeriodLagWords() string {
 	var breached int
 	var unobserved Duration
 	for _, s := range v.All() {
-		if h := s.History; h != nil {
-			breached, unobserved = breached+min(h.Breaches.Count, 1), max(unobserved, h.Gaps.Total)
-			if h.WorstLag != nil && (worst == nil || *h.WorstLag > *worst.History.WorstLag) {
-				worst = &s
-			}
+		h := s.History
+		if h == nil {
+			continue
+		}
+		if h.Breaches.Count > 0 {
+			breached++
+		}
+		unobserved = max(unobserved, h.Gaps.Total)
+		if h.WorstLag != nil && (worst == nil || *h.WorstLag > *worst.History.WorstLag) {
+			worst = &s
 		}
 	}
 	if worst == nil {
@@ -147,9 +154,12 @@ func (v view) PlainEvents() (list []sharedEvent) {
 	first, names := map[key]Event{}, map[key][]string{}
 	for _, s := range v.Plain {
 		for _, event := range cmp.Or(s.History, &History{}).Events {
-			if k := (key{event.What, event.Time.Truncate(time.Hour)}); !strings.HasPrefix(event.Evidence, "report ") {
-				first[k], names[k] = cmp.Or(first[k], event), append(names[k], s.Name)
+			if strings.HasPrefix(event.Evidence, "report ") {
+				continue
 			}
+			k := key{event.What, event.Time.Truncate(time.Hour)}
+			first[k] = cmp.Or(first[k], event)
+			names[k] = append(names[k], s.Name)
 		}
 	}
 	for k, event := range first {

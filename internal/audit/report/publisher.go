@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"time"
 
@@ -19,9 +18,10 @@ import (
 )
 
 const (
-	// patience is how long the destination gets to take a report, and grace how long once the run is cancelled.
-	patience = time.Minute
-	grace    = 5 * time.Second
+	// publishTimeout is how long the destination gets to take a report.
+	publishTimeout = time.Minute
+	// cancelGrace is how much longer it gets once the run is cancelled.
+	cancelGrace = 5 * time.Second
 )
 
 // Publisher signs reports and adds them to a warehouse's chain. It is safe for concurrent use.
@@ -90,8 +90,7 @@ func (p *Publisher) Publish(ctx context.Context, r *Report) (Published, error) {
 	if made.json == nil {
 		return Published{}, err
 	}
-	out := Published{Destination: at}
-	out.Number, out.SHA256, out.Signed = r.Seal.Number, store.SHA256(made.json), r.Seal.Signed
+	out := Published{Number: r.Seal.Number, SHA256: store.SHA256(made.json), Signed: r.Seal.Signed, Destination: at}
 	if p.dir != "" {
 		at, failure := made.write(context.WithoutCancel(ctx), local.New(), p.dir, made.name)
 		if failure != nil {
@@ -103,19 +102,22 @@ func (p *Publisher) Publish(ctx context.Context, r *Report) (Published, error) {
 }
 
 // seal completes the report and adds it to the chain. If the destination does not take it, there are files and an error.
-func (p *Publisher) seal(ctx context.Context, r *Report, neighbour string) (files, Location, error) {
+func (p *Publisher) seal(ctx context.Context, r *Report, localPrevious string) (files, Location, error) {
 	p.complete(r)
-	made, at, err := p.join(ctx, r, neighbour)
+	made, at, err := p.appendToChain(ctx, r, localPrevious)
 	if err == nil {
 		return made, at, nil
 	}
-	made, failure := r.encode(Seal{LocalPrevious: neighbour, Outside: p.redactor.Redact(err.Error())}, p.key)
+	made, failure := r.encode(Seal{LocalPrevious: localPrevious, Outside: p.redactor.Redact(err.Error())}, p.key)
 	err = p.redactor.Error(fmt.Errorf("the report is outside the chain, because the destination did not take it: %w", err))
 	return made, Location{}, cmp.Or(failure, err)
 }
 
 func (p *Publisher) complete(r *Report) {
-	r.Format, r.ToolVersion, r.ConfigDigest, r.Warehouse = format, version.String(), p.configDigest, p.chain.Warehouse
+	r.Format = format
+	r.ToolVersion = version.String()
+	r.ConfigDigest = p.configDigest
+	r.Warehouse = p.chain.Warehouse
 	r.Ended = cmp.Or(r.Ended, time.Now())
 	r.Started = cmp.Or(r.Started, r.Ended)
 	r.Conclude()
@@ -126,22 +128,27 @@ func (p *Publisher) complete(r *Report) {
 func (p *Publisher) newestLocal() (newest string) {
 	entries, _ := os.ReadDir(p.dir)
 	for _, entry := range entries {
-		if name, isJSON := strings.CutSuffix(entry.Name(), jsonSuffix); isJSON && reportName.MatchString(name) && numberOf(entry.Name()) > 0 {
+		name, isJSON := strings.CutSuffix(entry.Name(), jsonSuffix)
+		if isJSON && reportName.MatchString(name) && numberOf(entry.Name()) > 0 {
 			newest = name
 		}
 	}
 	return newest
 }
 
-// join stores the report under the next free number.
-func (p *Publisher) join(run context.Context, r *Report, neighbour string) (files, Location, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), patience)
+// appendToChain stores the report under the next free number.
+func (p *Publisher) appendToChain(run context.Context, r *Report, localPrevious string) (files, Location, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(run), publishTimeout)
 	defer cancel()
-	defer context.AfterFunc(run, func() { time.AfterFunc(grace, cancel) })()
+	stop := context.AfterFunc(run, func() { time.AfterFunc(cancelGrace, cancel) })
+	defer stop()
 
 	index, err := p.chain.index(ctx)
-	for ; err == nil; err = p.chain.catchUp(ctx, index) {
-		made, err := r.encode(Seal{Number: index.Head + 1, Previous: index.Digest, LocalPrevious: neighbour}, p.key)
+	if err != nil {
+		return files{}, Location{}, err
+	}
+	for {
+		made, err := r.encode(Seal{Number: index.Head + 1, Previous: index.Digest, LocalPrevious: localPrevious}, p.key)
 		if err != nil {
 			return files{}, Location{}, err
 		}
@@ -158,35 +165,8 @@ func (p *Publisher) join(run context.Context, r *Report, neighbour string) (file
 		if at.Signature != "" {
 			_ = p.chain.Store.Delete(ctx, at.Signature)
 		}
-	}
-	return files{}, Location{}, err
-}
-
-// Scrub hides secrets in all the text of a report or a result, and puts its times in UTC.
-// It goes by reflection so that a field added later cannot be forgotten.
-func Scrub[T any](value *T, redactor *config.Redactor) { scrub(reflect.ValueOf(value), redactor) }
-
-func scrub(v reflect.Value, redactor *config.Redactor) {
-	switch {
-	case !v.CanInterface():
-		// An unexported field is never shown.
-	case v.Type() == reflect.TypeFor[string]():
-		// Callers may share their slices between reports, so only what changes is written.
-		if clean := strings.ToValidUTF8(redactor.Redact(v.String()), "\uFFFD"); clean != v.String() {
-			v.SetString(clean)
-		}
-	case v.Type() == reflect.TypeFor[time.Time]():
-		at := v.Addr().Interface().(*time.Time)
-		*at = at.UTC()
-	case v.Kind() == reflect.Pointer && !v.IsNil():
-		scrub(v.Elem(), redactor)
-	case v.Kind() == reflect.Slice:
-		for i := range v.Len() {
-			scrub(v.Index(i), redactor)
-		}
-	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			scrub(v.Field(i), redactor)
+		if err := p.chain.catchUp(ctx, index); err != nil {
+			return files{}, Location{}, err
 		}
 	}
 }

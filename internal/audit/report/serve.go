@@ -13,15 +13,6 @@ import (
 // ErrNotReport is a file in the place of a report's that is not one.
 var ErrNotReport = errors.New("it is not a report's file")
 
-// Head returns the number of the newest report.
-func (c Chain) Head(ctx context.Context) (int64, error) {
-	index, err := c.index(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return index.Head, nil
-}
-
 // File returns one of a report's three files, by its ending, and never any other file: the folder is open to whoever writes the warehouse.
 func (c Chain) File(ctx context.Context, number int64, ending string) ([]byte, error) {
 	stored, err := c.read(ctx, c.path(number))

@@ -63,7 +63,7 @@ func (d Damage) InRows() bool {
 	return d.Found.Level == "rows" && (d.Code == "wrong-rows" || d.Code == "unreadable")
 }
 
-// ShowsTo reports whether a verification would have found the damage in a table, if it were still there.
+// ShowsTo reports whether a verification with this scope would have found the damage, if it were still there.
 func (d Damage) ShowsTo(scope Scope, table *Table) bool {
 	switch {
 	case d.InFile():
@@ -134,7 +134,7 @@ func (s Standings) Of(id Identity, source, name string) Standing {
 	return Standing{Last: last, Damage: slices.Concat(standing.Damage, unidentified.Damage)}
 }
 
-// Add takes in the next report of the chain.
+// Add updates the standings with the next report of the chain.
 func (s Standings) Add(r *Report) {
 	for i := range r.Tables {
 		table := &r.Tables[i]
@@ -154,8 +154,15 @@ func (s Standings) Add(r *Report) {
 
 func (s Standing) after(r *Report, table *Table) Standing {
 	latest := Latest{
-		Number: r.Seal.Number, Kind: r.Kind, Time: r.Ended, Verdict: table.Verdict, Recovery: table.Recovery, Why: table.Error,
-		Level: r.Scope.Level, Offline: r.Kind != Verify || table.Alone(), Sampled: r.Scope.Sample != nil,
+		Number:   r.Seal.Number,
+		Kind:     r.Kind,
+		Time:     r.Ended,
+		Verdict:  table.Verdict,
+		Level:    r.Scope.Level,
+		Offline:  r.Kind != Verify || table.Alone(),
+		Sampled:  r.Scope.Sample != nil,
+		Recovery: table.Recovery,
+		Why:      table.Error,
 	}
 	if i := slices.IndexFunc(table.Findings, Finding.open); i >= 0 {
 		latest.Why = table.Findings[i].Message
@@ -196,7 +203,9 @@ func (s Standing) damageAfter(r *Report, table *Table, latest Latest) (open []Da
 		if seen && r.Kind == Verify {
 			damage.Severity = again.Severity
 		}
-		if ended := seen && again.Repaired || !seen && finished && damage.ShowsTo(r.Scope, table); !ended {
+		repaired := seen && again.Repaired
+		gone := !seen && finished && damage.ShowsTo(r.Scope, table)
+		if !repaired && !gone {
 			open = append(open, damage)
 		}
 	}
@@ -209,3 +218,11 @@ func (s Standing) damageAfter(r *Report, table *Table, latest Latest) (open []Da
 	}
 	return open
 }
+
+// What a verification says of a replica's object locks.
+const (
+	// LockedFact labels the fact that says until when it is safe.
+	LockedFact = "Locked"
+	// Unlocked is the code of a notice that its locks fall short of the config.
+	Unlocked = "unlocked"
+)

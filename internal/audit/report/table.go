@@ -189,3 +189,13 @@ func (d *Duration) UnmarshalJSON(data []byte) error {
 	*d = Duration(math.Round(seconds * float64(time.Second)))
 	return err
 }
+
+// Fact returns the value of the first fact with a label, or nothing.
+func (d *Details) Fact(label string) string {
+	for _, fact := range d.Facts {
+		if fact.Label == label {
+			return fact.Value
+		}
+	}
+	return ""
+}

@@ -60,7 +60,8 @@ func (v view) Unchecked() (list []*unchecked) {
 		kind := kinds[kindOf(text)]
 		if kind == nil {
 			kind = &unchecked{What: stemOf(text)}
-			kinds[kindOf(text)], list = kind, append(list, kind)
+			kinds[kindOf(text)] = kind
+			list = append(list, kind)
 		} else if kind.What != stemOf(text) {
 			kind.others++
 		}
@@ -88,17 +89,18 @@ func (v view) Unchecked() (list []*unchecked) {
 	return list
 }
 
-// FirstUnchecked and LaterUnchecked part the list where the first sheet ends.
+// FirstUnchecked is the part of the list that fits on the first sheet.
 func (v view) FirstUnchecked() excerpt[*unchecked] {
 	return firstOf(v.Unchecked(), uncheckedOnPage, "under “Scope and method”")
 }
 
+// LaterUnchecked is the rest of the list.
 func (v view) LaterUnchecked() []*unchecked {
 	all := v.Unchecked()
 	return all[min(len(all), uncheckedOnPage):]
 }
 
-// explainIncomplete picks, of all that an incomplete table did not have checked, what the tables that passed did.
+// explainIncomplete gives each incomplete table a reason. It prefers an omission that the tables which passed do not share.
 func (v view) explainIncomplete() {
 	usual := map[string]bool{}
 	for _, s := range slices.Concat(v.Passed, v.Plain) {

@@ -42,10 +42,10 @@ func Worst(verdicts ...Verdict) Verdict {
 // than what is listed under it, and puts the worst tables first. Publish calls it.
 func (r *Report) Conclude() {
 	r.noteLevel()
-	verdicts := []Verdict{r.Verdict, r.implied(r.Error)}
+	verdicts := []Verdict{r.Verdict, r.impliedVerdict(r.Error)}
 	for i := range r.Tables {
 		table := &r.Tables[i]
-		table.Verdict = Worst(table.Verdict, table.implied(table.Error))
+		table.Verdict = Worst(table.Verdict, table.impliedVerdict(table.Error))
 		verdicts = append(verdicts, table.Verdict)
 	}
 	r.Verdict = Worst(verdicts...)
@@ -57,7 +57,8 @@ func (r *Report) Conclude() {
 	}
 }
 
-func (d *Details) implied(failure string) Verdict {
+// impliedVerdict is the verdict that the findings and an error call for. It is empty if they call for none.
+func (d *Details) impliedVerdict(failure string) Verdict {
 	switch {
 	case slices.ContainsFunc(d.Findings, Finding.open):
 		return Fail

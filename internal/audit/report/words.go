@@ -32,7 +32,7 @@ func capital(text string) string {
 
 func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
 
-// clip keeps a line of the first sheet to two of print. The rest of the page, or the JSON, has it whole.
+// clip cuts a text to two printed lines, for the first sheet. The rest of the page, or the JSON, has it whole.
 func clip(text string) string {
 	const room = 160
 	if letters := []rune(text); len(letters) > room {

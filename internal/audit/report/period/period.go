@@ -61,12 +61,13 @@ type builder struct {
 // part of the chain the period takes up. What goes wrong is in the report.
 func Build(ctx context.Context, job Job) (*report.Report, report.Extent) {
 	r := &report.Report{Kind: report.Period, Started: time.Now(), Period: &report.Window{Span: job.Span}}
-	r.Scope, r.NotChecked = report.Scope{Requested: job.Selected.Args, Method: method}, slices.Clone(notChecked)
+	r.Scope = report.Scope{Requested: job.Selected.Args, Method: method}
+	r.NotChecked = slices.Clone(notChecked)
 	b := &builder{Job: job, report: r, extent: report.Extent{First: 1}, subjects: newSubjects(job)}
 	if err := errors.Join(b.subjects.learnFormerNames(ctx), b.readWatch(ctx), b.readOutages(ctx), b.readReports(ctx)); err != nil {
 		r.Error = err.Error()
 	}
-	b.tellAll(ctx)
+	b.addTables(ctx)
 	b.accountForOthers()
 	if r.Period.Verifications.Failed+r.Period.Drills.Failed > 0 {
 		r.Verdict = report.Fail
@@ -78,13 +79,13 @@ func Build(ctx context.Context, job Job) (*report.Report, report.Extent) {
 	return r, b.extent
 }
 
-// readWatch takes in what replicators recorded. Credentials from before there were such records may not reach them.
+// readWatch reads what replicators recorded. A denial is no error: older access policies do not cover these records.
 func (b *builder) readWatch(ctx context.Context) error {
 	var historyErr, looksErr error
 	b.history, historyErr = b.Destination.Watch().History(ctx)
 	b.looks, looksErr = b.Destination.Watch().Looks(ctx)
 	for _, file := range b.history.Damaged {
-		b.notWhole(file.Error())
+		b.reportDamage(file.Error())
 	}
 	for _, absence := range b.history.Absences(b.Tables) {
 		if !absence.To.IsZero() && !absence.To.After(b.Span.From) {
@@ -100,38 +101,39 @@ func (b *builder) readWatch(ctx context.Context) error {
 	return nil
 }
 
-// readOutages tells of the breaches that alerts announced while the source was down. What lag there was shows only afterwards.
+// readOutages adds a notice for each time that the source was down for longer than a table's target.
 func (b *builder) readOutages(ctx context.Context) error {
 	outages, err := b.Destination.Watch().Outages(ctx)
 	for _, outage := range outages {
 		ours := slices.ContainsFunc(b.subjects.all, func(s *subject) bool { return outage.Breaches(s.Source, s.Name) })
 		if ours && outage.To.After(b.Span.From) && outage.From.Before(b.Span.To) {
-			b.report.Findings = append(b.report.Findings, report.Finding{Severity: report.Notice, Code: "source-down", Message: fmt.Sprintf(
-				"The source was down for %s from %s, so the lag was unknown for longer than its target. "+
-					"The figures give the lag as it showed once the source was back.",
-				report.Span{From: outage.From, To: outage.To}.Length(), replica.Stamp(outage.From))})
+			length := report.Span{From: outage.From, To: outage.To}.Length()
+			message := fmt.Sprintf("The source was down for %s from %s, so the lag was unknown for longer than its target. "+
+				"The figures give the lag as it showed once the source was back.", length, replica.Stamp(outage.From))
+			b.report.Findings = append(b.report.Findings, report.Finding{Severity: report.Notice, Code: "source-down", Message: message})
 		}
 	}
 	return replica.UnlessDenied(err)
 }
 
-func (b *builder) notWhole(why string) {
+func (b *builder) reportDamage(why string) {
 	b.report.Findings = append(b.report.Findings, report.Finding{
 		Severity: report.Problem, Code: damaged, Message: "The evidence is not whole: " + why,
 	})
 }
 
-func (b *builder) tellAll(ctx context.Context) {
+func (b *builder) addTables(ctx context.Context) {
 	byReplica := map[*replica.Replica]*subject{}
 	var replicas []*replica.Replica
 	for _, s := range b.subjects.all {
-		byReplica[s.Replica], replicas = s, append(replicas, s.Replica)
+		byReplica[s.Replica] = s
+		replicas = append(replicas, s.Replica)
 	}
 	assumed := false
 	done := b.Selected.Display.Count("reading receipts", len(replicas))
 	tables := replica.MapAtMost(tablesAtOnce, replicas, func(of *replica.Replica) report.Table {
 		defer done(1)
-		return b.tell(ctx, byReplica[of])
+		return b.tableOf(ctx, byReplica[of])
 	})
 	for i, table := range tables {
 		if isOutside(&table, b.Span) {
@@ -146,7 +148,7 @@ func (b *builder) tellAll(ctx context.Context) {
 	}
 }
 
-func (b *builder) tell(ctx context.Context, s *subject) report.Table {
+func (b *builder) tableOf(ctx context.Context, s *subject) report.Table {
 	table := report.Table{Name: s.Name.String(), Source: s.Source.String(), Identity: s.identity}
 	s.settleTargets(b.history.Targets(s.Source, s.Name), s.Settings.RPO, b.Span)
 	s.takeLook(s.LastLook(b.looks))
@@ -158,7 +160,7 @@ func (b *builder) tell(ctx context.Context, s *subject) report.Table {
 			s.absent(b.Span.From, b.Span.To)
 		}
 	}
-	tell(&table, b.Span, s.State == replica.Replaced, events, s.record)
+	fillTable(&table, b.Span, s.State == replica.Replaced, events, s.record)
 	if s.Err != nil && table.History != nil && !replica.IsRetired(s.Summary()) {
 		table.Findings = append(table.Findings, report.Finding{
 			Severity: report.Notice, Code: "standing-unknown", Message: "How the replica stands today is unknown: " + s.Err.Error(),
@@ -167,14 +169,16 @@ func (b *builder) tell(ctx context.Context, s *subject) report.Table {
 	return table
 }
 
-// takeLook uses only what the replicator saw after the last publish, since a look does not say which version it saw.
+// takeLook adds the replicator's last look at the source as a sighting.
+// A look does not say which version it saw, so only one after the last publish counts.
 func (s *subject) takeLook(look watch.Sighting) {
 	if s.Point == nil || s.Point.Published.IsZero() || !look.InSync.After(s.Point.Published) {
 		return
 	}
 	seen := sighting{look.InSync, look.InSync, s.identity.ReceiptsHead}
 	if !look.BehindSince.IsZero() {
-		seen.at, seen.since = replica.Latest(look.InSync, look.BehindSince).Add(1), look.BehindSince
+		seen.at = replica.Latest(look.InSync, look.BehindSince).Add(time.Nanosecond)
+		seen.since = look.BehindSince
 	}
 	s.sightings = append(s.sightings, seen)
 }
@@ -190,7 +194,7 @@ func (b *builder) accountForOthers() {
 			"Replicas that this config does not make, and that count only if they are named: "+strings.Join(others, ", ")+".")
 	}
 	for _, leftOut := range b.Selected.LeftOut {
-		b.notWhole(leftOut.Error)
+		b.reportDamage(leftOut.Error)
 	}
 }
 

@@ -40,7 +40,7 @@ func seen(minute, lag int) sighting { return sighting{at(minute), at(minute - la
 func run(events []evidence.Event, known record, retired bool, targets ...watch.Target) report.Table {
 	known.settleTargets(targets, rpo*time.Minute, report.Span{From: at(0), To: at(600)})
 	r := report.Report{Tables: make([]report.Table, 1)}
-	tell(&r.Tables[0], report.Span{From: at(0), To: at(600)}, retired, func(yield func(evidence.Event, error) bool) {
+	fillTable(&r.Tables[0], report.Span{From: at(0), To: at(600)}, retired, func(yield func(evidence.Event, error) bool) {
 		for i, event := range events {
 			if event.Receipt = int64(i + 1); !yield(event, nil) {
 				return

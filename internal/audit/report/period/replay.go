@@ -42,23 +42,26 @@ type replay struct {
 	last evidence.Event
 	// behind is the time of a commit that the last version is known to lack.
 	behind time.Time
-	// whole is the latest time up to which the replica is known to have every commit.
-	whole time.Time
+	// completeUntil is the latest time up to which the replica is known to have every commit.
+	completeUntil time.Time
 	// retiredAt is when the replica was last retired. Only a later absence shows that its table is still wanted.
 	retiredAt time.Time
-	// doubtful says that some gap was long enough to hide a breach.
-	doubtful bool
+	// mayHideBreach says that some gap was long enough to hide a breach.
+	mayHideBreach bool
 }
 
 func (r *replay) event(e evidence.Event) {
 	switch e.Kind {
 	case evidence.Lost:
-		r.phase, r.last, r.behind = "", evidence.Event{}, time.Time{}
+		r.phase = ""
+		r.last = evidence.Event{}
+		r.behind = time.Time{}
 	case state.Start:
 		r.enter(seeding, e.Time)
 	case state.Promote:
 		r.look(e.Time)
-		if r.phase == "" && r.last.Receipt > 0 && slices.ContainsFunc(r.caughtUp, func(run report.Span) bool { return within(run, e.Time) }) {
+		caughtUp := slices.ContainsFunc(r.caughtUp, func(run report.Span) bool { return within(run, e.Time) })
+		if r.phase == "" && r.last.Receipt > 0 && caughtUp {
 			r.known(e.Time, e.Time)
 		}
 		r.enter(promoted, e.Time)
@@ -84,7 +87,7 @@ func retires(e evidence.Event) bool {
 
 func (r *replay) enter(phase string, at time.Time) {
 	r.look(at)
-	r.drift(at)
+	r.coverUnobserved(at)
 	r.phase, r.behind = phase, time.Time{}
 }
 
@@ -99,7 +102,7 @@ func (r *replay) publish(e evidence.Event) {
 		// The same version of the source, published again with more of its history.
 		r.known(e.Time, e.Time)
 	default:
-		r.drift(e.Time)
+		r.coverUnobserved(e.Time)
 	}
 	if within(r.Span, e.Time) {
 		r.history.Publishes++
@@ -107,10 +110,12 @@ func (r *replay) publish(e evidence.Event) {
 	if r.phase != promoted {
 		r.phase = ""
 	}
-	r.last, r.behind, r.whole = e, time.Time{}, e.Observed
+	r.last = e
+	r.behind = time.Time{}
+	r.completeUntil = e.Observed
 }
 
-// look takes in the sightings before a time. Each shows the lag ever since the
+// look applies the sightings before a time. Each shows the lag ever since the
 // version that it saw was published, and nothing about any other version.
 func (r *replay) look(before time.Time) {
 	for ; len(r.sightings) > 0 && r.sightings[0].at.Before(before); r.sightings = r.sightings[1:] {
@@ -119,14 +124,15 @@ func (r *replay) look(before time.Time) {
 			continue
 		}
 		r.known(s.at, s.since)
-		if r.whole, r.behind = s.since, s.since; s.since.Equal(s.at) {
+		r.completeUntil, r.behind = s.since, s.since
+		if s.since.Equal(s.at) {
 			r.behind = time.Time{}
 		}
 	}
 }
 
-// drift covers time that no later evidence speaks for.
-func (r *replay) drift(end time.Time) {
+// coverUnobserved covers the time up to end, for which no later publish or sighting shows the lag.
+func (r *replay) coverUnobserved(end time.Time) {
 	switch {
 	case r.phase == notBegun || r.phase == retired:
 		for _, absence := range r.absences {
@@ -143,16 +149,18 @@ func (r *replay) drift(end time.Time) {
 		// Nothing was published, so what was missing stayed missing.
 		r.known(end, r.behind)
 	default:
-		r.doubtful = r.gap(end, r.whole) || r.doubtful
+		if r.gap(end, r.completeUntil) {
+			r.mayHideBreach = true
+		}
 	}
 }
 
 // finish covers the rest of the period.
 func (r *replay) finish() *report.History {
 	if last := len(r.sightings) - 1; last >= 0 {
-		r.look(r.sightings[last].at.Add(1))
+		r.look(r.sightings[last].at.Add(time.Nanosecond))
 	}
-	r.drift(r.To)
+	r.coverUnobserved(r.To)
 	r.endBreach()
 	return &r.history
 }

@@ -42,7 +42,8 @@ func (b *builder) readReports(ctx context.Context) error {
 		case stored.Number != before.Number+1 || r.Seal.Previous != before.SHA256:
 			b.brokenChain(stored, "the report before this one is missing, or one of the two was changed")
 		}
-		before, b.extent.Head, b.extent.Digest = stored, stored.Number, stored.SHA256
+		before = stored
+		b.extent.Head, b.extent.Digest = stored.Number, stored.SHA256
 		if r == nil {
 			continue
 		}
@@ -51,11 +52,12 @@ func (b *builder) readReports(ctx context.Context) error {
 			standings.Add(r)
 		}
 		// A report that is missing or unreadable may have been the period's first, so only an earlier one moves the start.
-		if begun = begun || !early; !begun {
+		begun = begun || !early
+		if !begun {
 			b.extent.First = stored.Number + 1
 		}
 		if r.Kind != report.Period {
-			b.take(stored)
+			b.addReport(stored)
 		}
 	}
 	for _, s := range b.subjects.all {
@@ -72,10 +74,10 @@ func (b *builder) brokenChain(stored report.Stored, why string) {
 	})
 }
 
-// take counts what a report says of the selected tables, and nothing of others.
-func (b *builder) take(stored report.Stored) {
+// addReport counts what a report says of the selected tables, and nothing of others.
+func (b *builder) addReport(stored report.Stored) {
 	r := stored.Report
-	counts := within(b.Span, r.Ended)
+	inPeriod := within(b.Span, r.Ended)
 	var ours []report.Table
 	for i := range r.Tables {
 		entry := &r.Tables[i]
@@ -85,23 +87,25 @@ func (b *builder) take(stored report.Stored) {
 		}
 		s.noteTarget(r, entry, b.Span.From)
 		if !r.Ended.Before(b.Span.From) && entry.Identity.Key() == s.identity.Key() {
-			s.sight(r, entry)
-			if loss := entry.Loss; r.Kind == report.Promote && loss != nil && len(loss.Missing) == 0 && loss.UnknownSince.IsZero() {
+			s.addSighting(r, entry)
+			loss := entry.Loss
+			if r.Kind == report.Promote && loss != nil && len(loss.Missing) == 0 && loss.UnknownSince.IsZero() {
 				s.caughtUp = append(s.caughtUp, report.Span{From: r.Started, To: r.Ended})
 			}
 		}
-		if counts {
+		if inPeriod {
 			s.count(r, entry)
 			ours = append(ours, *entry)
 		}
 	}
 	// A run that reached no table is this config's, unless the warehouse has another.
 	general := len(r.Tables)+len(b.Selected.Args) == 0 && (len(b.Selected.Others) == 0 || r.ConfigDigest == b.ConfigDigest)
-	if len(ours) > 0 || counts && general {
+	if len(ours) > 0 || inPeriod && general {
 		b.cite(stored, ours)
 	}
 }
 
+// cite counts a report by the verdict of our tables in it, and lists it unless it is a verification that passed.
 func (b *builder) cite(stored report.Stored, ours []report.Table) {
 	r, window := stored.Report, b.report.Period
 	part := report.Report{Error: r.Error, Tables: ours, Details: report.Details{Findings: r.Findings}}
@@ -167,8 +171,8 @@ func sentences(all ...string) string {
 	return strings.Join(all, " ")
 }
 
-// sight takes the lag from verifications alone: other runs may give only a bound, or speak of an older version.
-func (c *record) sight(r *report.Report, entry *report.Table) {
+// addSighting takes the lag from verifications alone: other runs may give only a bound, or speak of an older version.
+func (c *record) addSighting(r *report.Report, entry *report.Table) {
 	if lag := entry.Lag; r.Kind == report.Verify && lag != nil && lag.Behind != nil {
 		at := cmp.Or(lag.Observed, r.Started)
 		c.sightings = append(c.sightings, sighting{at, at.Add(-time.Duration(*lag.Behind)), entry.Identity.ReceiptsHead})

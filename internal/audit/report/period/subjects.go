@@ -114,7 +114,7 @@ func lacksReplica(r *report.Report, entry *report.Table) bool {
 
 func (s *subject) hasNoReplica() bool { return s.Err == nil && s.identity.Folder == "" }
 
-// absent notes a time without a replica. A zero end is none.
+// absent notes a time without a replica. A zero end means that it still lasts.
 func (c *record) absent(from, to time.Time) {
 	c.absences = append(c.absences, report.Span{From: from, To: cmp.Or(to, from.Add(longest))})
 }

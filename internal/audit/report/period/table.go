@@ -30,18 +30,21 @@ const (
 type account struct {
 	*report.Table
 	*replay
-	// hold is the one in force, if any, and publish the time of the last publish.
-	hold    *evidence.Event
-	publish time.Time
+	// hold is the one in force, if any.
+	hold        *evidence.Event
+	lastPublish time.Time
 }
 
-// tell fills in a table from its history. Superseded says that another table has taken its name.
-func tell(table *report.Table, period report.Span, superseded bool, events iter.Seq2[evidence.Event, error], reports record) {
+// fillTable fills in a table from its history. Superseded says that another table has taken its name.
+func fillTable(table *report.Table, period report.Span, superseded bool, events iter.Seq2[evidence.Event, error], reports record) {
 	slices.SortStableFunc(reports.sightings, func(a, b sighting) int { return a.at.Compare(b.at) })
 	slices.SortStableFunc(reports.absences, func(a, b report.Span) int { return a.From.Compare(b.From) })
 	a := account{Table: table, replay: &replay{
-		timeline: newTimeline(period, reports.targets), sightings: reports.sightings, absences: reports.absences,
-		caughtUp: reports.caughtUp, phase: notBegun,
+		timeline:  newTimeline(period, reports.targets),
+		sightings: reports.sightings,
+		absences:  reports.absences,
+		caughtUp:  reports.caughtUp,
+		phase:     notBegun,
 	}}
 	a.judgeReports(reports)
 	for event, err := range events {
@@ -50,7 +53,8 @@ func tell(table *report.Table, period report.Span, superseded bool, events iter.
 			return
 		}
 		a.note(event)
-		if a.event(event); event.Kind == state.Publish && !event.Time.Before(period.To) {
+		a.event(event)
+		if event.Kind == state.Publish && !event.Time.Before(period.To) {
 			superseded = false
 			break
 		}
@@ -59,10 +63,11 @@ func tell(table *report.Table, period report.Span, superseded bool, events iter.
 		a.list(*a.hold, "held since before the period")
 	}
 	if superseded {
-		a.enter(replaced, a.publish)
+		a.enter(replaced, a.lastPublish)
 	}
 	h := a.finish()
-	h.Verifications, h.Drills, h.Events = reports.verifications, reports.drills, append(h.Events, reports.events...)
+	h.Verifications, h.Drills = reports.verifications, reports.drills
+	h.Events = append(h.Events, reports.events...)
 	slices.SortStableFunc(h.Events, func(a, b report.Event) int { return a.Time.Compare(b.Time) })
 	table.History = h
 	a.judge(h)
@@ -85,9 +90,10 @@ func (a *account) note(e evidence.Event) {
 	var what string
 	switch e.Kind {
 	case evidence.Lost:
-		a.find(report.Notice, "lost-receipts", "Receipts %d to %d are gone and were never archived, so nothing is known of their time.", e.Receipt, e.Through)
+		a.find(report.Notice, "lost-receipts",
+			"Receipts %d to %d are gone and were never archived, so nothing is known of their time.", e.Receipt, e.Through)
 	case state.Publish:
-		a.publish = e.Time
+		a.lastPublish = e.Time
 	case state.Hold:
 		a.hold, what = &e, "held"
 		if retires(e) {
@@ -173,7 +179,7 @@ func (a *account) judge(h *report.History) {
 		a.find(report.Problem, breach, "The lag was over %s %s, for %s in all.", target, english.Plural(n, "time", ""), h.Breaches.Total)
 	}
 	switch last := len(h.Apart) - 1; {
-	case a.doubtful:
+	case a.mayHideBreach:
 		a.Verdict = report.Incomplete
 		a.find(report.Notice, longGap, "Nothing shows the lag for %s, which is long enough to hide a breach. "+
 			"The table may have been idle and watched, or nobody was looking.", h.Gaps.Total)

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	// parts is the number of bars in a chart of the lag.
 	parts = 120
 	// breachesListed bounds memory for a table that misses its target at every commit.
 	breachesListed = 20
@@ -95,28 +96,34 @@ func (t *timeline) endBreach() {
 	breaches := &t.history.Breaches
 	add(breaches, t.breach)
 	if len(breaches.Spans) > breachesListed {
-		i := slices.Index(breaches.Spans, slices.MinFunc(breaches.Spans, func(a, b report.Span) int { return cmp.Compare(a.Length(), b.Length()) }))
+		shortest := slices.MinFunc(breaches.Spans, func(a, b report.Span) int { return cmp.Compare(a.Length(), b.Length()) })
+		i := slices.Index(breaches.Spans, shortest)
 		breaches.Spans = slices.Delete(breaches.Spans, i, i+1)
 	}
 }
 
-// gap covers time of which nothing is known, and reports whether a commit just after whole could have been late in it.
-func (t *timeline) gap(end, whole time.Time) (doubtful bool) {
+// gap covers time of which nothing is known. It reports whether a commit just after completeUntil could have been late in it.
+func (t *timeline) gap(end, completeUntil time.Time) (mayHideBreach bool) {
 	span, some := t.advance(end)
+	if !some {
+		return false
+	}
 	for piece, rpo := range t.byTarget(span) {
-		doubtful = doubtful || piece.To.Sub(whole) > rpo
+		mayHideBreach = mayHideBreach || piece.To.Sub(completeUntil) > rpo
 	}
-	if gaps := &t.history.Gaps; some {
-		if last := len(gaps.Spans) - 1; last >= 0 && gaps.Spans[last].To.Equal(span.From) {
-			span.From = gaps.Spans[last].From
-			gaps.Count, gaps.Total, gaps.Spans = last, gaps.Total-gaps.Spans[last].Length(), gaps.Spans[:last]
-		}
-		add(gaps, span)
+	gaps := &t.history.Gaps
+	if last := len(gaps.Spans) - 1; last >= 0 && gaps.Spans[last].To.Equal(span.From) {
+		// The gap before this one grows, so it is taken out and added again.
+		span.From = gaps.Spans[last].From
+		gaps.Count--
+		gaps.Total -= gaps.Spans[last].Length()
+		gaps.Spans = gaps.Spans[:last]
 	}
-	return doubtful
+	add(gaps, span)
+	return mayHideBreach
 }
 
-// apart covers time that does not count.
+// apart covers time in which there is no lag to measure.
 func (t *timeline) apart(end time.Time, name string) {
 	span, some := t.advance(end)
 	switch phases := t.history.Apart; {
@@ -129,7 +136,10 @@ func (t *timeline) apart(end time.Time, name string) {
 }
 
 func add(s *report.Stretches, span report.Span) {
-	s.Count, s.Longest, s.Total, s.Spans = s.Count+1, max(s.Longest, span.Length()), s.Total+span.Length(), append(s.Spans, span)
+	s.Count++
+	s.Longest = max(s.Longest, span.Length())
+	s.Total += span.Length()
+	s.Spans = append(s.Spans, span)
 }
 
 func earlier(a, b time.Time) time.Time {
