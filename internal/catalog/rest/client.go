@@ -65,13 +65,19 @@ func newClient(ctx context.Context, props map[string]string) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{base: base, delegation: delegation{value: vendedCredentials}, header: http.Header{"User-Agent": {"icemirror"}}}
-	c.log = slog.New(slog.DiscardHandler)
+	c := &client{
+		base:       base,
+		header:     http.Header{"User-Agent": {"icemirror"}},
+		delegation: delegation{value: vendedCredentials},
+		log:        slog.New(slog.DiscardHandler),
+	}
 	for key, value := range props {
-		if name, ok := strings.CutPrefix(key, "header."); ok && strings.EqualFold(name, delegationHeader) {
+		name, isHeader := strings.CutPrefix(key, "header.")
+		switch {
+		case isHeader && strings.EqualFold(name, delegationHeader):
 			c.delegation.value = value
 			c.delegation.always.Store(value != "")
-		} else if ok {
+		case isHeader:
 			c.header.Set(name, value)
 		}
 	}
@@ -108,8 +114,10 @@ func newHTTPClient(props map[string]string) (*http.Client, error) {
 	}
 	// A redirect would carry the configured headers to a host that the user did not name.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	// The shared transport is set up for files. JSON compresses well, and client.Timeout bounds the whole request.
 	transport, _ := client.Transport.(*http.Transport)
-	transport.DisableCompression, transport.ResponseHeaderTimeout = false, 0
+	transport.DisableCompression = false
+	transport.ResponseHeaderTimeout = 0
 	if certFile := props["ssl.client.cert"]; certFile != "" {
 		certificate, err := tls.LoadX509KeyPair(certFile, cmp.Or(props["ssl.client.key"], certFile))
 		if err != nil {
@@ -149,8 +157,9 @@ func decode[T any](reply response, err error) (T, error) {
 func (c *client) do(ctx context.Context, r request) (response, error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := c.delegated(ctx, r)
-		again := throttled(err) && attempt < throttledAttempts || r.method == http.MethodGet && transient(err) && attempt < attempts
-		if !again {
+		retryThrottled := throttled(err) && attempt < throttledAttempts
+		retryRead := r.method == http.MethodGet && transient(err) && attempt < attempts
+		if !retryThrottled && !retryRead {
 			return reply, err
 		}
 		pause := firstPause << (attempt - 1)

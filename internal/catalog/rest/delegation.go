@@ -29,11 +29,15 @@ func (c *client) delegated(ctx context.Context, r request) (response, error) {
 		return c.authenticated(ctx, r)
 	}
 	always := c.delegation.always.Load()
-	reply, err := c.authenticated(ctx, c.delegation.on(r, always))
+	first := r
+	if always {
+		first = c.delegation.addTo(r)
+	}
+	reply, err := c.authenticated(ctx, first)
 	// BigLake demands the header on every table call. Polaris refuses it to a user who may not read data.
 	if !always && demandsDelegation(err) {
 		c.delegation.always.Store(true)
-		return c.authenticated(ctx, c.delegation.on(r, true))
+		return c.authenticated(ctx, c.delegation.addTo(r))
 	}
 	if !always || !refusesDelegation(err) {
 		return reply, err
@@ -48,18 +52,16 @@ func (c *client) delegated(ctx context.Context, r request) (response, error) {
 	return plain, plainErr
 }
 
-func (d *delegation) on(r request, wanted bool) request {
-	if wanted {
-		header := http.Header{delegationHeader: {d.value}}
-		maps.Copy(header, r.header)
-		r.header = header
-	}
+func (d *delegation) addTo(r request) request {
+	header := http.Header{delegationHeader: {d.value}}
+	maps.Copy(header, r.header)
+	r.header = header
 	return r
 }
 
 func demandsDelegation(err error) bool {
 	r, ok := errors.AsType[*refusal](err)
-	return ok && r.meaning() == http.StatusBadRequest && strings.Contains(strings.ToLower(r.message), strings.ToLower(delegationHeader))
+	return ok && r.protocolStatus() == http.StatusBadRequest && strings.Contains(strings.ToLower(r.message), strings.ToLower(delegationHeader))
 }
 
 func refusesDelegation(err error) bool {

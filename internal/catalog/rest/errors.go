@@ -17,7 +17,7 @@ import (
 	"github.com/icemirror/icemirror/internal/store/remote"
 )
 
-// These sort the error types of a 404. One from a gateway, or for a warehouse
+// These tell from a 404's error type whether a name is missing. A 404 from a gateway, or for a warehouse
 // or a file, must not look like a dropped table.
 var (
 	aboutAName      = regexp.MustCompile(`(?i)table|tabular|view|namespace`)
@@ -97,14 +97,15 @@ func (r *refusal) Error() string {
 	return text
 }
 
+// unrouted reports whether the answer is a 404 for anything but a missing table, view or namespace.
 func (r *refusal) unrouted() bool {
 	missingName := aboutAName.MatchString(r.kind) && !aboutTheCatalog.MatchString(r.kind) ||
 		r.kind == "BaseException" && unityName.MatchString(r.message)
 	return r.status == http.StatusNotFound && !missingName
 }
 
-// meaning is the status that the protocol has for this answer.
-func (r *refusal) meaning() int {
+// protocolStatus is the status that the protocol has for this answer.
+func (r *refusal) protocolStatus() int {
 	if r.throttled {
 		return http.StatusTooManyRequests
 	}
@@ -112,7 +113,7 @@ func (r *refusal) meaning() int {
 }
 
 func (r *refusal) Unwrap() error {
-	switch r.meaning() {
+	switch r.protocolStatus() {
 	case http.StatusNotFound:
 		if !r.unrouted() {
 			return catalog.ErrNotFound
@@ -129,7 +130,7 @@ func (r *refusal) Unwrap() error {
 
 func answered(err error, statuses ...int) bool {
 	r, ok := errors.AsType[*refusal](err)
-	return ok && slices.Contains(statuses, r.meaning())
+	return ok && slices.Contains(statuses, r.protocolStatus())
 }
 
 func throttled(err error) bool {

@@ -18,7 +18,7 @@ type folders struct {
 type folder struct {
 	// spelled is the folder as it was first given, since a server may tell s3 from s3a.
 	spelled string
-	// names has the one that was last heard of first.
+	// names has the most recently seen first.
 	names []catalog.Name
 }
 
@@ -39,7 +39,7 @@ func (c *restCatalog) Expect(name catalog.Name, spelled string) {
 	c.folders.known[key] = entry
 }
 
-// noteFolder goes by the usual layout, which spares each load the parsing of its metadata.
+// noteFolder takes a table's folder from the path of its metadata file, so that a load need not parse the metadata.
 func (c *restCatalog) noteFolder(name catalog.Name, metadataFile string) {
 	if i := strings.LastIndex(metadataFile, "/metadata/"); i > 0 {
 		c.Expect(name, metadataFile[:i])

@@ -67,11 +67,7 @@ func (c *restCatalog) children(ctx context.Context, routes *routes, parent []str
 }
 
 func (c *restCatalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
-	routes, err := c.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	address, err := routes.namespace(namespace)
+	routes, address, err := c.locateNamespace(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +98,7 @@ func (c *restCatalog) views(ctx context.Context, routes *routes, namespace []str
 		c.warnOnce("views are left out unless named in full, since they may not be listed; on Polaris, grant VIEW_LIST",
 			catalog.Name{Namespace: namespace, Table: "*"}, err)
 	case answered(err, http.StatusNotFound), notServed(err):
+		// The server has no views.
 	default:
 		return listed.Identifiers, err
 	}
@@ -124,8 +121,13 @@ func (c *restCatalog) pages(ctx context.Context, routes *routes, address string,
 		query.Set("pageToken", "") // An empty token asks for paging.
 	}
 	var all page
-	for followed := map[string]bool{}; ; {
-		next, err := get[page](ctx, c.client, strings.TrimSuffix(address+"?"+strings.ReplaceAll(query.Encode(), "+", "%20"), "?"))
+	followed := map[string]bool{}
+	for {
+		pageAddress := address
+		if len(query) > 0 {
+			pageAddress += "?" + strings.ReplaceAll(query.Encode(), "+", "%20") // As in escape.
+		}
+		next, err := get[page](ctx, c.client, pageAddress)
 		if err != nil && len(followed) > 0 && (notServed(err) || answered(err, http.StatusNotFound)) {
 			err = errors.New("a later page: " + err.Error()) // Half a listing must not pass for none.
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/icemirror/icemirror/internal/catalog"
 )
 
-// sighting is all that is kept of a table between polls; its metadata may run to megabytes.
-type sighting struct {
+// lastLoad is all that is kept of a table between polls; its metadata may run to megabytes.
+type lastLoad struct {
 	etag, location string
 }
 
@@ -38,7 +38,7 @@ func (c *restCatalog) load(ctx context.Context, name catalog.Name, useETag bool)
 		r.url += "?snapshots=all" // With refs, the others would look expired.
 	}
 	seen, _ := c.seen.Load(address)
-	last, _ := seen.(sighting)
+	last, _ := seen.(lastLoad)
 	if useETag && last.etag != "" {
 		r.header = http.Header{"If-None-Match": {last.etag}}
 	}
@@ -50,7 +50,7 @@ func (c *restCatalog) load(ctx context.Context, name catalog.Name, useETag bool)
 	c.noteFolder(name, pointer.Location)
 
 	if etag := reply.header.Get("ETag"); err == nil && etag != "" {
-		c.seen.Store(address, sighting{etag, pointer.Location})
+		c.seen.Store(address, lastLoad{etag, pointer.Location})
 	} else {
 		c.seen.Delete(address)
 	}

@@ -13,15 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/icemirror/icemirror/internal/catalog"
-	"github.com/icemirror/icemirror/internal/cloud/awsconfig"
-	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/remote"
 )
 
@@ -31,7 +27,7 @@ type login struct {
 	issue  func(context.Context) (*oauth2.Token, error)
 	http   *http.Client
 	secret string
-	// echoes is what the token endpoint is sent and must not be seen to repeat.
+	// echoes are the secrets that the token endpoint is sent, and that its errors may repeat.
 	echoes []string
 
 	flight  singleflight.Group
@@ -47,7 +43,8 @@ func newLogin(props map[string]string, c *client) (*login, error) {
 		return l, nil
 	case "basic":
 		user := cmp.Or(props["auth.basic.username"], props["rest.auth.basic.username"])
-		if l.secret = cmp.Or(props["auth.basic.password"], props["rest.auth.basic.password"]); user == "" || l.secret == "" {
+		l.secret = cmp.Or(props["auth.basic.password"], props["rest.auth.basic.password"])
+		if user == "" || l.secret == "" {
 			return nil, errors.New("auth.type basic needs auth.basic.username and auth.basic.password")
 		}
 		l.current = "Basic " + basic(user, l.secret)
@@ -80,15 +77,18 @@ func (l *login) configureOAuth(props map[string]string, c *client) error {
 		AuthStyle: oauth2.AuthStyleInHeader, EndpointParams: url.Values{},
 	}
 	scope := cmp.Or(props["auth.oauth2.scope"], props["scope"])
-	if credential := props["credential"]; config.ClientSecret == "" && credential != "" {
+	if config.ClientSecret == "" {
+		credential := props["credential"]
+		if credential == "" {
+			return nil
+		}
 		id, secret, hasID := strings.Cut(credential, ":")
 		if !hasID {
 			id, secret = "", credential
 		}
-		config.ClientID, config.ClientSecret, config.AuthStyle = id, secret, oauth2.AuthStyleInParams
+		config.ClientID, config.ClientSecret = id, secret
+		config.AuthStyle = oauth2.AuthStyleInParams
 		scope = cmp.Or(scope, "catalog")
-	} else if config.ClientSecret == "" {
-		return nil
 	}
 	config.Scopes = strings.Fields(scope)
 	for _, key := range []string{"audience", "resource"} {
@@ -96,7 +96,8 @@ func (l *login) configureOAuth(props map[string]string, c *client) error {
 			config.EndpointParams.Set(key, props[key])
 		}
 	}
-	config.TokenURL = cmp.Or(props["auth.oauth2.token_url"], props["oauth2-server-uri"], props["rest.authorization-url"], c.base+"/v1/oauth/tokens")
+	config.TokenURL = cmp.Or(
+		props["auth.oauth2.token_url"], props["oauth2-server-uri"], props["rest.authorization-url"], c.base+"/v1/oauth/tokens")
 	if _, err := serviceURL("oauth2-server-uri", config.TokenURL); err != nil {
 		return err
 	}
@@ -150,7 +151,8 @@ func (l *login) renew(ctx context.Context) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.current, l.renewAt = "Bearer "+token.AccessToken, renewalTime(time.Now(), token.Expiry)
+	l.current = "Bearer " + token.AccessToken
+	l.renewAt = renewalTime(time.Now(), token.Expiry)
 	return nil
 }
 
@@ -161,13 +163,15 @@ func (l *login) explain(err error) error {
 		return unreachable(err)
 	}
 	r := &refusal{
-		status: failure.Response.StatusCode,
-		kind:   redact(failure.ErrorCode, l.echoes), message: redact(failure.ErrorDescription, l.echoes),
+		status:  failure.Response.StatusCode,
+		kind:    redact(failure.ErrorCode, l.echoes),
+		message: redact(failure.ErrorDescription, l.echoes),
 	}
 	if transient(r) {
 		return r
 	}
-	return fmt.Errorf("%w: it answered %d %s %q; check credential, scope and oauth2-server-uri", catalog.ErrDenied, r.status, r.kind, remote.Excerpt(r.message))
+	return fmt.Errorf("%w: it answered %d %s %q; check credential, scope and oauth2-server-uri",
+		catalog.ErrDenied, r.status, r.kind, remote.Excerpt(r.message))
 }
 
 // discard gives up a header that the catalog rejected, and reports whether another can be had.
@@ -199,41 +203,4 @@ func (w withHeader) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header = header
 	return w.next.RoundTrip(r)
-}
-
-type signer struct {
-	v4              *v4.Signer
-	credentials     aws.CredentialsProvider
-	region, service string
-}
-
-// newSigner returns nil if the properties ask for no signatures.
-func newSigner(ctx context.Context, props map[string]string) (none *signer, err error) {
-	p := &remote.Properties{Values: props}
-	if !p.Bool("rest.sigv4-enabled", false) && !strings.EqualFold(cmp.Or(props["auth.type"], props["rest.auth.type"]), "sigv4") {
-		return none, p.Err()
-	}
-	config, err := awsconfig.Load(ctx, props, "rest")
-	if err != nil {
-		return nil, err
-	}
-	region := cmp.Or(props["rest.signing-region"], config.Region)
-	if region == "" {
-		return nil, errors.New("SigV4 needs rest.signing-region")
-	}
-	return &signer{v4.NewSigner(), config.Credentials, region, cmp.Or(props["rest.signing-name"], "execute-api")}, nil
-}
-
-func (s *signer) sign(r *http.Request, body []byte) error {
-	credentials, err := s.credentials.Retrieve(r.Context())
-	if err != nil {
-		return fmt.Errorf("%w: no AWS credentials to sign with: %w", catalog.ErrDenied, err)
-	}
-	// The signature takes the header over; gateways look for a token where Java puts it.
-	if token := r.Header.Get("Authorization"); token != "" {
-		r.Header.Set("Original-Authorization", token)
-	}
-	hash := store.SHA256(body)
-	r.Header.Set("X-Amz-Content-Sha256", hash)
-	return s.v4.SignHTTP(r.Context(), credentials, r, hash, s.service, s.region, time.Now())
 }

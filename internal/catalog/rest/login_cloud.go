@@ -33,7 +33,8 @@ const (
 // answer from their caches with the token that the catalog has just rejected.
 
 func (l *login) configureGoogle(props map[string]string) error {
-	path, text := cmp.Or(props["auth.google.credentials_path"], props["gcp.auth.credentials-path"]), props["gcp.auth.credentials-json"]
+	path := cmp.Or(props["auth.google.credentials_path"], props["gcp.auth.credentials-path"])
+	text := props["gcp.auth.credentials-json"]
 	if path != "" && text != "" {
 		return errors.New("give gcp.auth.credentials-json or the path of a key, not both")
 	}
@@ -67,11 +68,13 @@ func (l *login) configureGoogle(props map[string]string) error {
 
 func (l *login) configureEntra(props map[string]string) error {
 	setting := func(key string) string { return props["auth.entra."+key] }
-	if l.secret = setting("client_secret"); l.secret != "" && (setting("tenant_id") == "" || setting("client_id") == "") {
+	l.secret = setting("client_secret")
+	if l.secret != "" && (setting("tenant_id") == "" || setting("client_id") == "") {
 		return errors.New("auth.entra.client_secret needs auth.entra.tenant_id and auth.entra.client_id")
 	}
 	wanted := policy.TokenRequestOptions{Scopes: scopesIn(cmp.Or(setting("scopes"), entraScope))}
-	l.issueWith("Entra", "the auth.entra keys or the AZURE_ variables", func(ctx context.Context, client *http.Client) (*oauth2.Token, error) {
+	const keys = "the auth.entra keys or the AZURE_ variables"
+	l.issueWith("Entra", keys, func(ctx context.Context, client *http.Client) (*oauth2.Token, error) {
 		identity, err := entraIdentity(setting, client)
 		if err != nil {
 			return nil, err
@@ -104,7 +107,8 @@ func entraIdentity(setting func(key string) string, client *http.Client) (azcore
 
 func scopesIn(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 
-// issueWith tells a bad key from a bad moment by what happened on the wire, since the libraries flatten their errors to text.
+// issueWith makes fetch the source of tokens. The libraries flatten their errors to text,
+// so the last HTTP exchange tells whether a failure is a bad key or a passing fault.
 func (l *login) issueWith(issuer, keys string, fetch func(context.Context, *http.Client) (*oauth2.Token, error)) {
 	l.issue = func(ctx context.Context) (*oauth2.Token, error) {
 		wire := &lastExchange{next: l.http.Transport}

@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -12,9 +11,11 @@ import (
 
 var (
 	errNoViews    = fmt.Errorf("%w: the server has no views; leave them out of tables", catalog.ErrUnsupported)
-	errNoRegister = fmt.Errorf("%w: the server cannot register an existing table; for Glue and S3 Tables use the catalog types glue and s3tables", catalog.ErrUnsupported)
+	errNoRegister = fmt.Errorf("%w: the server cannot register an existing table; "+
+		"for Glue and S3 Tables use the catalog types glue and s3tables", catalog.ErrUnsupported)
 	// Creating a view gives it a new UUID, which no later commit can change.
-	errNoRegisterView = fmt.Errorf("%w: the server has no register-view, the only call that keeps a view's UUID and versions; upgrade it, or leave views out of tables", catalog.ErrUnsupported)
+	errNoRegisterView = fmt.Errorf("%w: the server has no register-view, the only call that keeps a view's UUID and versions; "+
+		"upgrade it, or leave views out of tables", catalog.ErrUnsupported)
 )
 
 func (c *restCatalog) Admit(ctx context.Context, name catalog.Name) error {
@@ -71,12 +72,15 @@ func (r *routes) canRegister(name catalog.Name) error {
 	return nil
 }
 
-func (c *restCatalog) register(ctx context.Context, routes *routes, name catalog.Name, location string, overwrite bool) (catalog.Pointer, error) {
+func (c *restCatalog) register(
+	ctx context.Context, routes *routes, name catalog.Name, location string, overwrite bool,
+) (catalog.Pointer, error) {
 	address, err := routes.namespace(name.Namespace)
 	if err != nil {
 		return catalog.Pointer{}, err
 	}
-	if address += "/register"; name.View {
+	address += "/register"
+	if name.View {
 		address += "-view"
 	}
 	return pointerIn(post(ctx, c.client, address, struct {
@@ -86,7 +90,7 @@ func (c *restCatalog) register(ctx context.Context, routes *routes, name catalog
 	}{name.Table, location, overwrite}))
 }
 
-// confirmed passes a pointer that leads to our file, or to a faithful copy that the server made.
+// confirmed accepts a pointer that leads to our file, or to a faithful copy that the server made.
 func (s server) confirmed(pointer catalog.Pointer, to catalog.Version) (catalog.Pointer, error) {
 	if pointer.At(to.Location) {
 		return pointer, nil
@@ -101,39 +105,6 @@ func (s server) confirmed(pointer catalog.Pointer, to catalog.Version) (catalog.
 	}
 	return pointer, nil
 }
-
-// ensureNamespace looks before it creates, so that a user who may only write tables needs no more.
-func (c *restCatalog) ensureNamespace(ctx context.Context, routes *routes, levels []string) error {
-	address, err := routes.namespace(levels)
-	if err != nil {
-		return err
-	}
-	_, err = c.client.do(ctx, request{method: http.MethodGet, url: address})
-	if answered(err, http.StatusForbidden) {
-		return nil
-	}
-	if !errors.Is(err, catalog.ErrNotFound) {
-		return err
-	}
-	if len(levels) > 1 {
-		if err := c.ensureNamespace(ctx, routes, levels[:len(levels)-1]); err != nil {
-			return err
-		}
-	}
-	_, err = post(ctx, c.client, routes.root+"/namespaces", struct {
-		Namespace  []string `json:"namespace"`
-		Properties struct{} `json:"properties"`
-	}{Namespace: levels})
-	if err == nil || errors.Is(err, catalog.ErrConflict) {
-		return nil
-	}
-	// Java's server answers 500, not 409, to the loser of a race, as among a first sync's tables.
-	if _, absent := c.client.do(ctx, request{method: http.MethodGet, url: address}); absent != nil {
-		return fmt.Errorf("create the namespace %q: %w", levels, err)
-	}
-	return nil
-}
-
 func (c *restCatalog) Rename(ctx context.Context, from, to catalog.Name) error {
 	routes, _, err := c.locate(ctx, to)
 	if err == nil {
@@ -159,7 +130,8 @@ func (c *restCatalog) drop(ctx context.Context, name catalog.Name) error {
 	}
 	c.seen.Delete(address)
 	if !name.View {
-		address += "?purgeRequested=false" // Lakekeeper purges unless told otherwise.
+		// Lakekeeper purges unless told otherwise: https://github.com/lakekeeper/lakekeeper/issues/1832.
+		address += "?purgeRequested=false"
 	}
 	_, err = c.client.do(ctx, request{method: http.MethodDelete, url: address})
 	return err

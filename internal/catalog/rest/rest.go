@@ -33,7 +33,7 @@ type restCatalog struct {
 	noOverwrite, overwrote atomic.Bool
 	routes                 atomic.Pointer[routes]
 
-	// seen maps a table's URL to its sighting.
+	// seen maps a table's URL to its lastLoad.
 	seen    sync.Map
 	folders folders
 }

@@ -14,9 +14,11 @@ import (
 
 // Endpoints that a server may leave out, as its configuration lists them.
 const (
-	registerTable = "POST /v1/{prefix}/namespaces/{namespace}/register"
-	registerView  = "POST /v1/{prefix}/namespaces/{namespace}/register-view"
-	listViews     = "GET /v1/{prefix}/namespaces/{namespace}/views"
+	registerTable   = "POST /v1/{prefix}/namespaces/{namespace}/register"
+	registerView    = "POST /v1/{prefix}/namespaces/{namespace}/register-view"
+	listViews       = "GET /v1/{prefix}/namespaces/{namespace}/views"
+	createTable     = "POST /v1/{prefix}/namespaces/{namespace}/tables"
+	loadCredentials = "GET /v1/{prefix}/namespaces/{namespace}/tables/{table}/credentials"
 )
 
 // routes says where a server's resources are, once its configuration is known.
@@ -25,7 +27,7 @@ type routes struct {
 	separator string // between a namespace's levels, not escaped
 	pageSize  string
 	endpoints []string
-	// noViews takes the benefit of the doubt away from a server that lists no endpoints.
+	// noViews says that the server lists no endpoints, and that view-endpoints-supported is false.
 	noViews bool
 	server  server
 }
@@ -56,13 +58,17 @@ func (c *restCatalog) connect(ctx context.Context) (*routes, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(c.client.base, "https:") && !strings.HasPrefix(base, "https:") {
-		return nil, fmt.Errorf("the catalog's configuration points to %s, where credentials would travel unencrypted; correct the server's base URI", base)
+		return nil, fmt.Errorf("the catalog's configuration points to %s, where credentials would travel unencrypted; "+
+			"correct the server's base URI", base)
 	}
 	found := &routes{
-		root: base + "/v1", separator: unescape(cmp.Or(setting("namespace-separator"), "%1F")),
-		pageSize: setting("rest-page-size"), endpoints: config.Endpoints, server: recognise(config.Defaults, config.Overrides),
+		root:      base + "/v1",
+		separator: unescape(cmp.Or(setting("namespace-separator"), "%1F")),
+		pageSize:  setting("rest-page-size"),
+		endpoints: config.Endpoints,
+		noViews:   len(config.Endpoints) == 0 && strings.EqualFold(setting("view-endpoints-supported"), "false"),
+		server:    recognise(config.Defaults, config.Overrides),
 	}
-	found.noViews = len(config.Endpoints) == 0 && strings.EqualFold(setting("view-endpoints-supported"), "false")
 	// Servers send a prefix ready to use: Glue's has a slash, and S3 Tables' an escaped one.
 	if prefix := strings.Trim(setting("prefix"), "/"); prefix != "" {
 		found.root += "/" + (&url.URL{Path: unescape(prefix), RawPath: prefix}).EscapedPath()
@@ -71,7 +77,7 @@ func (c *restCatalog) connect(ctx context.Context) (*routes, error) {
 	return found, nil
 }
 
-// serves gives a server that lists no endpoints the benefit of the doubt.
+// serves assumes that a server which lists no endpoints has them all.
 func (r *routes) serves(endpoint string) bool {
 	if r.noViews && (endpoint == listViews || endpoint == registerView) {
 		return false
@@ -90,7 +96,8 @@ func (r *routes) namespace(levels []string) (string, error) {
 			return "", err
 		}
 		if strings.Contains(level, r.separator) {
-			return "", fmt.Errorf("%w: the server would split the namespace %q at %q; choose another name", catalog.ErrUnsupported, level, r.separator)
+			return "", fmt.Errorf("%w: the server would split the namespace %q at %q; choose another name",
+				catalog.ErrUnsupported, level, r.separator)
 		}
 		escaped[i] = escape(level)
 	}

@@ -3,17 +3,14 @@ package rest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/icemirror/icemirror/internal/catalog"
-	"github.com/icemirror/icemirror/internal/iceberg/uri"
 )
 
-// server is what the protocol does not announce, and a server's configuration gives away.
+// server is how a known product behaves. The protocol does not announce that, so recognise tells it from the configuration.
 type server struct {
 	limits catalog.Limits
 	// nests says that a table must lie below its namespace's location, which is by default below base.
@@ -33,7 +30,7 @@ func recognise(defaults, overrides map[string]string) server {
 	case setting("nessie.is-nessie-catalog") == "true":
 		return server{limits: catalog.Limits{CurrentOnly: true, NewestFormat: 2}, nests: true, noRegisterView: true}
 	case setting("default-base-location") != "":
-		// Polaris. It takes the drop of a view for a purge, which it forbids by default.
+		// Polaris. It takes the drop of a view for a purge, which it forbids by default: https://github.com/apache/polaris/issues/5293.
 		limits := catalog.Limits{Confined: true, KeepsViews: true, ScopesCredentials: true, Overwrites: true}
 		return server{limits: limits, nests: true, base: setting("default-base-location")}
 	case bigLakePrefix.MatchString(setting("prefix")):
@@ -55,7 +52,8 @@ func (c *restCatalog) Limits(ctx context.Context) (catalog.Limits, error) {
 		return catalog.Limits{}, err
 	}
 	limits := routes.server.limits
-	limits.WritesMetadata, limits.Overwrites = true, c.overwrites(routes)
+	limits.WritesMetadata = true
+	limits.Overwrites = c.overwrites(routes)
 	limits.FixedViewVersions = c.mode != modeDrop
 	return limits, nil
 }
@@ -66,29 +64,4 @@ func (c *restCatalog) overwrites(routes *routes) bool {
 		return c.mode != modeUpdate
 	}
 	return c.swapMode(routes) == modeOverwrite && (routes.server.limits.Overwrites || c.overwrote.Load())
-}
-
-func (c *restCatalog) NamespaceFolder(ctx context.Context, namespace []string) (string, error) {
-	routes, err := c.connect(ctx)
-	if err != nil || !routes.server.nests {
-		return "", err
-	}
-	if err := c.ensureNamespace(ctx, routes, namespace); err != nil {
-		return "", err
-	}
-	address, _ := routes.namespace(namespace) // ensureNamespace has made it too.
-	found, err := get[struct{ Properties map[string]string }](ctx, c.client, address)
-	if errors.Is(err, catalog.ErrDenied) {
-		// A user who may only write tables gets the default, if that is known.
-		if routes.server.base == "" {
-			return "", nil
-		}
-		return uri.Join(routes.server.base, namespace...), nil
-	}
-	location := found.Properties["location"]
-	if routes.server.limits.CurrentOnly && strings.Contains(location, " ") {
-		// Nessie only suggests the location, and cannot register a path with a space.
-		return "", err
-	}
-	return strings.TrimRight(location, "/"), err
 }

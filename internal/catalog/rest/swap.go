@@ -29,7 +29,7 @@ func (c *restCatalog) swapMode(routes *routes) string {
 	return modeOverwrite
 }
 
-// modeFor is swapMode for one change. Current has its metadata if to is live.
+// modeFor is swapMode for one change. If to is live, current must have its metadata.
 func (c *restCatalog) modeFor(routes *routes, name catalog.Name, current catalog.Pointer, to catalog.Version) string {
 	mode := c.swapMode(routes)
 	if mode != modeOverwrite {
@@ -54,7 +54,8 @@ func (c *restCatalog) swap(ctx context.Context, name catalog.Name, from catalog.
 	if err != nil {
 		return catalog.Pointer{}, err
 	}
-	current, err := c.loadUnmoved(ctx, name, from, to.Live || name.View || c.swapMode(routes) == modeUpdate)
+	needsMetadata := to.Live || name.View || c.swapMode(routes) == modeUpdate
+	current, err := c.loadUnmoved(ctx, name, from, needsMetadata)
 	if err != nil {
 		return catalog.Pointer{}, err
 	}
@@ -64,7 +65,7 @@ func (c *restCatalog) swap(ctx context.Context, name catalog.Name, from catalog.
 		if name.View || c.swapMode(routes) != modeOverwrite || !errors.Is(err, catalog.ErrUnsupported) {
 			return pointer, err
 		}
-		// The server has rejected a commit that was only preferred.
+		// The commit was only preferred to an overwrite, and the server has rejected it. So overwrite.
 		to.Live = false
 		return c.swap(ctx, name, from, to)
 	case modeDrop:
@@ -73,8 +74,9 @@ func (c *restCatalog) swap(ctx context.Context, name catalog.Name, from catalog.
 	return c.overwrite(ctx, routes, name, from, to)
 }
 
-func (c *restCatalog) loadUnmoved(ctx context.Context, name catalog.Name, from catalog.Pointer, whole bool) (catalog.Pointer, error) {
-	current, err := c.load(ctx, name, !whole)
+// loadUnmoved gives ErrConflict unless the name still points to from.
+func (c *restCatalog) loadUnmoved(ctx context.Context, name catalog.Name, from catalog.Pointer, withMetadata bool) (catalog.Pointer, error) {
+	current, err := c.load(ctx, name, !withMetadata)
 	if err == nil && !current.Same(from) {
 		err = fmt.Errorf("%w: it points to %s, not %s", catalog.ErrConflict, current.Location, from.Location)
 	}
@@ -127,7 +129,9 @@ func overwriteRefused(err error) bool {
 	return errors.Is(err, catalog.ErrUnsupported) || r.unrouted() && r.kind == "" || notServed(err) && strings.Contains(said, "overwrit")
 }
 
-func (c *restCatalog) dropAndRegister(ctx context.Context, routes *routes, name catalog.Name, from catalog.Pointer, to catalog.Version) (catalog.Pointer, error) {
+func (c *restCatalog) dropAndRegister(
+	ctx context.Context, routes *routes, name catalog.Name, from catalog.Pointer, to catalog.Version,
+) (catalog.Pointer, error) {
 	if err := errors.Join(routes.canRegister(name), ctx.Err()); err != nil {
 		return catalog.Pointer{}, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/icemirror/icemirror/internal/catalog/rest/commit"
 )
 
-const wayOut = "if the server registers with overwrite, run this once with the catalog property swap-mode: overwrite, " +
+const swapModeAdvice = "if the server registers with overwrite, run this once with the catalog property swap-mode: overwrite, " +
 	"and otherwise with swap-mode: drop-and-register"
 
 // plan returns the commit that turns current into to.
@@ -20,7 +20,7 @@ func (s server) plan(current catalog.Pointer, to catalog.Version) (commit.Reques
 	}
 	change, err := plan(current.Metadata, to.Metadata)
 	if err != nil {
-		return change, fmt.Errorf("%w: a commit cannot make this change, because %w; %s", catalog.ErrUnsupported, err, wayOut)
+		return change, fmt.Errorf("%w: a commit cannot make this change, because %w; %s", catalog.ErrUnsupported, err, swapModeAdvice)
 	}
 	return change, nil
 }
@@ -31,16 +31,18 @@ func (c *restCatalog) update(ctx context.Context, name catalog.Name, current cat
 	if err != nil {
 		return catalog.Pointer{}, err
 	}
-	send := func(change commit.Request) (sent catalog.Pointer, err error) {
-		if sent = current; len(change.Updates) > 0 {
-			sent, err = pointerIn(post(ctx, c.client, address, change))
-			if err == nil && strings.HasPrefix(sent.Location, "http") {
-				// Nessie answers a commit with an address of its own, and only a load with the file's.
-				sent, err = c.load(ctx, name, false)
-			}
-			if err != nil {
-				return catalog.Pointer{}, err
-			}
+	send := func(change commit.Request) (catalog.Pointer, error) {
+		if len(change.Updates) == 0 {
+			return routes.server.confirmed(current, to)
+		}
+		sent, err := pointerIn(post(ctx, c.client, address, change))
+		if err == nil && strings.HasPrefix(sent.Location, "http") {
+			// Older Nessies answer a commit with an address of their own, and only a load with the file's.
+			// See https://github.com/projectnessie/nessie/pull/10508.
+			sent, err = c.load(ctx, name, false)
+		}
+		if err != nil {
+			return catalog.Pointer{}, err
 		}
 		return routes.server.confirmed(sent, to)
 	}
@@ -50,7 +52,7 @@ func (c *restCatalog) update(ctx context.Context, name catalog.Name, current cat
 	}
 	current, err = send(change)
 	if notServed(err) {
-		return catalog.Pointer{}, fmt.Errorf("%w: the commit was rejected (%w); %s", catalog.ErrUnsupported, err, wayOut)
+		return catalog.Pointer{}, fmt.Errorf("%w: the commit was rejected (%w); %s", catalog.ErrUnsupported, err, swapModeAdvice)
 	}
 	if err != nil {
 		return catalog.Pointer{}, err

@@ -28,8 +28,8 @@ var loginKey = regexp.MustCompile(`access-key-id$|\.(oauth2\.)?token$|sas-token(
 
 var errRemoteSigning = errors.New("it offers only remote signing, which icemirror does not use; turn on its credential vending")
 
-// grant is one answer to a request for a table's credentials.
-type grant struct {
+// vended is one answer to a request for a table's credentials.
+type vended struct {
 	Config      map[string]string
 	Credentials []struct {
 		Prefix string
@@ -43,8 +43,9 @@ type grant struct {
 		Properties map[string]string
 	}
 
-	// explain, if set, finds out why there are no credentials. It is called at the first denial, and withheld keeps its answer.
-	explain         func(context.Context) error
+	// explain, if set, finds out why there are no credentials. It is called at the first denial.
+	explain func(context.Context) error
+	// withheld keeps what explain said.
 	withheld        error
 	expiry, renewAt time.Time // zero if never
 	askedAt         time.Time
@@ -54,23 +55,23 @@ type grant struct {
 }
 
 func (c *restCatalog) Store(name catalog.Name, open func(props map[string]string) (store.Store, error)) store.Store {
-	return newVendedStore(name.String(), func(ctx context.Context) (*grant, error) { return c.grantForTable(ctx, name) }, open)
+	return newVendedStore(name.String(), func(ctx context.Context) (*vended, error) { return c.vendedForTable(ctx, name) }, open)
 }
 
-func (c *restCatalog) grantForTable(ctx context.Context, name catalog.Name) (*grant, error) {
+func (c *restCatalog) vendedForTable(ctx context.Context, name catalog.Name) (*vended, error) {
 	if c.client.delegation.value == "" {
-		return &grant{}, nil
+		return &vended{}, nil
 	}
-	found, err := c.loadGrant(ctx, name)
+	found, err := c.loadVended(ctx, name)
 	switch {
 	case err == nil && found.hasLogin():
 		return found, nil
 	case err == nil:
-		found.explain = func(ctx context.Context) error { return c.withSigning(ctx, name, errors.New("the answer has none")) }
+		found.explain = func(ctx context.Context) error { return c.blameSigning(ctx, name, errors.New("the answer has none")) }
 		return found, nil
 	case answered(err, http.StatusForbidden), notServed(err):
 		// Polaris answers so where it cannot vend, and the configured credentials may well do.
-		return &grant{explain: func(ctx context.Context) error { return c.withSigning(ctx, name, err) }}, nil
+		return &vended{explain: func(ctx context.Context) error { return c.blameSigning(ctx, name, err) }}, nil
 	case errors.Is(err, catalog.ErrDenied):
 		err = fmt.Errorf("%w: %w", store.ErrDenied, err)
 	case transient(err):
@@ -79,7 +80,7 @@ func (c *restCatalog) grantForTable(ctx context.Context, name catalog.Name) (*gr
 	return nil, failed("get storage credentials for", name, err)
 }
 
-func (c *restCatalog) loadGrant(ctx context.Context, name catalog.Name) (*grant, error) {
+func (c *restCatalog) loadVended(ctx context.Context, name catalog.Name) (*vended, error) {
 	_, address, err := c.locate(ctx, name)
 	if err != nil {
 		return nil, err
@@ -87,20 +88,21 @@ func (c *restCatalog) loadGrant(ctx context.Context, name catalog.Name) (*grant,
 	if !name.View {
 		address += "?snapshots=refs" // The snapshots are not wanted.
 	}
-	return decodeGrant(c.client.do(ctx, c.asking(http.MethodGet, address)))
+	return decodeVended(c.client.do(ctx, c.askingForCredentials(http.MethodGet, address)))
 }
 
-func (c *restCatalog) asking(method, address string) request {
+// askingForCredentials returns a request that asks for storage credentials.
+func (c *restCatalog) askingForCredentials(method, address string) request {
 	return request{method: method, url: address, header: http.Header{delegationHeader: {c.client.delegation.value}}}
 }
 
-func decodeGrant(reply response, err error) (*grant, error) {
-	found, err := decode[grant](reply, err)
+func decodeVended(reply response, err error) (*vended, error) {
+	found, err := decode[vended](reply, err)
 	return &found, err
 }
 
-// withSigning names remote signing as the cause, if the catalog offers that in place of credentials.
-func (c *restCatalog) withSigning(ctx context.Context, name catalog.Name, cause error) error {
+// blameSigning names remote signing as the cause, if the catalog offers that in place of credentials.
+func (c *restCatalog) blameSigning(ctx context.Context, name catalog.Name, cause error) error {
 	_, address, err := c.locate(ctx, name)
 	if err == nil && !transient(cause) && c.offersSigning(ctx, request{method: http.MethodGet, url: address}) {
 		return errRemoteSigning
@@ -111,13 +113,13 @@ func (c *restCatalog) withSigning(ctx context.Context, name catalog.Name, cause 
 // offersSigning repeats a request for credentials as one for remote signing, which some servers offer only when asked.
 func (c *restCatalog) offersSigning(ctx context.Context, r request) bool {
 	r.header = http.Header{delegationHeader: {"remote-signing"}}
-	g, err := decodeGrant(c.client.do(ctx, r))
-	return err == nil && (g.Signing != nil || strings.EqualFold(g.Config["s3.remote-signing-enabled"], "true") || g.Config["s3.signer"] != "")
+	v, err := decodeVended(c.client.do(ctx, r))
+	return err == nil && (v.Signing != nil || strings.EqualFold(v.Config["s3.remote-signing-enabled"], "true") || v.Config["s3.signer"] != "")
 }
 
-func (g *grant) hasLogin() bool {
-	for index := -1; index < len(g.Credentials); index++ {
-		for key, value := range g.properties(index) {
+func (v *vended) hasLogin() bool {
+	for index := -1; index < len(v.Credentials); index++ {
+		for key, value := range v.properties(index) {
 			if loginKey.MatchString(key) && value != "" {
 				return true
 			}
@@ -126,46 +128,47 @@ func (g *grant) hasLogin() bool {
 	return false
 }
 
-// received sets the times of a grant that has just arrived.
-func (g *grant) received() {
-	g.stores = map[int]store.Store{}
-	g.noteExpiry(g.Config)
-	for _, credential := range g.Credentials {
-		g.noteExpiry(credential.Config)
+// received sets the times of credentials that have just arrived.
+func (v *vended) received() {
+	v.stores = map[int]store.Store{}
+	v.noteExpiry(v.Config)
+	for _, credential := range v.Credentials {
+		v.noteExpiry(credential.Config)
 	}
-	// Credentials that seem to arrive dead are cached by the server, or a clock is wrong: a denial will tell.
-	g.askedAt = time.Now()
-	if g.renewAt = renewalTime(g.askedAt, g.expiry); !g.expiry.IsZero() && g.expiry.Before(g.askedAt) {
-		g.renewAt = g.askedAt.Add(askAgainAfter)
+	v.askedAt = time.Now()
+	v.renewAt = renewalTime(v.askedAt, v.expiry)
+	// Credentials that arrive expired were cached by the server, or a clock is wrong. They are tried: a denial will tell.
+	if !v.expiry.IsZero() && v.expiry.Before(v.askedAt) {
+		v.renewAt = v.askedAt.Add(askAgainAfter)
 	}
 }
 
 // renewSoon brings the renewal forward, as far as askAgainAfter allows.
-func (g *grant) renewSoon() {
-	if soonest := g.askedAt.Add(askAgainAfter); g.renewAt.IsZero() || soonest.Before(g.renewAt) {
-		g.renewAt = soonest
+func (v *vended) renewSoon() {
+	if soonest := v.askedAt.Add(askAgainAfter); v.renewAt.IsZero() || soonest.Before(v.renewAt) {
+		v.renewAt = soonest
 	}
 }
 
 // noteExpiry knows s3.session-token-expires-at-ms, gcs.oauth2.token-expires-at,
 // adls.sas-token-expires-at-ms.<account> and expiration-time.
-func (g *grant) noteExpiry(config map[string]string) {
+func (v *vended) noteExpiry(config map[string]string) {
 	for key, value := range config {
 		ms, err := strconv.ParseInt(value, 10, 64)
 		if err != nil || !strings.Contains(key, "token-expires-at") && key != "expiration-time" {
 			continue
 		}
-		if at := time.UnixMilli(ms); g.expiry.IsZero() || at.Before(g.expiry) {
-			g.expiry = at
+		if at := time.UnixMilli(ms); v.expiry.IsZero() || at.Before(v.expiry) {
+			v.expiry = at
 		}
 	}
 }
 
 // best returns the index of the credential with the longest prefix of path, or -1.
 // Prefixes are plain text, and may be as short as "s3".
-func (g *grant) best(path string) int {
+func (v *vended) best(path string) int {
 	best, longest := -1, -1
-	for i, credential := range g.Credentials {
+	for i, credential := range v.Credentials {
 		prefix := uri.Canonical(credential.Prefix)
 		if strings.HasSuffix(credential.Prefix, "://") {
 			prefix = strings.TrimSuffix(prefix, "/")
@@ -177,11 +180,11 @@ func (g *grant) best(path string) int {
 	return best
 }
 
-func (g *grant) properties(index int) map[string]string {
+func (v *vended) properties(index int) map[string]string {
 	props := map[string]string{}
-	maps.Copy(props, g.Config)
+	maps.Copy(props, v.Config)
 	if index >= 0 {
-		maps.Copy(props, g.Credentials[index].Config)
+		maps.Copy(props, v.Credentials[index].Config)
 	}
 	maps.DeleteFunc(props, func(key, _ string) bool {
 		return !slices.ContainsFunc(storagePrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })

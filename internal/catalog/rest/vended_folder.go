@@ -16,20 +16,16 @@ import (
 	"github.com/icemirror/icemirror/internal/store"
 )
 
-const (
-	createTable     = "POST /v1/{prefix}/namespaces/{namespace}/tables"
-	loadCredentials = "GET /v1/{prefix}/namespaces/{namespace}/tables/{table}/credentials"
-)
-
 // locationTaken matches how Polaris and Lakekeeper refuse a folder that another table has.
 var locationTaken = regexp.MustCompile(`(?i)conflicts with existing|LocationAlreadyTaken`)
 
 func (c *restCatalog) FolderStore(folder string, open func(props map[string]string) (store.Store, error)) store.Store {
-	ask := func(ctx context.Context) (*grant, error) {
-		found, err := c.grantForFolder(ctx, folder)
+	ask := func(ctx context.Context) (*vended, error) {
+		found, err := c.vendedForFolder(ctx, folder)
 		if err == nil {
 			return found, nil
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		// The cause is left out: that a name is not in the catalog says nothing about a file.
@@ -42,12 +38,12 @@ func (c *restCatalog) FolderStore(folder string, open func(props map[string]stri
 	return newVendedStore(folder, ask, open)
 }
 
-// grantForFolder asks in the name of the table that has the folder. If none has, it stages the creation of one.
-func (c *restCatalog) grantForFolder(ctx context.Context, folder string) (*grant, error) {
+// vendedForFolder asks in the name of the table that has the folder. If none has, it stages the creation of one.
+func (c *restCatalog) vendedForFolder(ctx context.Context, folder string) (*vended, error) {
 	if c.client.delegation.value == "" {
 		return nil, errors.New("header." + delegationHeader + " turns that off")
 	}
-	found, err := c.grantOfOwner(ctx, folder)
+	found, err := c.vendedForOwner(ctx, folder)
 	if !errors.Is(err, errNoOwner) {
 		return found, err
 	}
@@ -57,7 +53,7 @@ func (c *restCatalog) grantForFolder(ctx context.Context, folder string) (*grant
 	}
 	// The table has been renamed. Loading each table notes its folder.
 	c.loadAll(ctx)
-	if found, ownerErr := c.grantOfOwner(ctx, folder); !errors.Is(ownerErr, errNoOwner) {
+	if found, ownerErr := c.vendedForOwner(ctx, folder); !errors.Is(ownerErr, errNoOwner) {
 		return found, ownerErr
 	}
 	return nil, err
@@ -65,22 +61,22 @@ func (c *restCatalog) grantForFolder(ctx context.Context, folder string) (*grant
 
 var errNoOwner = errors.New("no table has the folder")
 
-func (c *restCatalog) grantOfOwner(ctx context.Context, folder string) (*grant, error) {
+func (c *restCatalog) vendedForOwner(ctx context.Context, folder string) (*vended, error) {
 	for _, name := range c.folders.namesOf(folder) {
 		// No server is known to vend credentials that write to a view's folder.
 		if name.View {
 			continue
 		}
-		found, err := c.loadGrant(ctx, name)
+		found, err := c.loadVended(ctx, name)
 		switch {
 		case errors.Is(err, catalog.ErrNotFound):
 		case err != nil:
-			return nil, c.withSigning(ctx, name, fmt.Errorf("load %s: %w", name, err))
+			return nil, c.blameSigning(ctx, name, fmt.Errorf("load %s: %w", name, err))
 		case !found.covers(folder):
 		case found.hasLogin():
 			return found, nil
 		default:
-			return nil, c.withSigning(ctx, name, fmt.Errorf("it gave none with %s", name))
+			return nil, c.blameSigning(ctx, name, fmt.Errorf("it gave none with %s", name))
 		}
 	}
 	return nil, errNoOwner
@@ -97,7 +93,7 @@ func (c *restCatalog) loadAll(ctx context.Context) {
 
 // stage begins the creation of a table, and never commits it. Most servers keep no record of that.
 // Lakekeeper does, and holds the folder for the name until that is registered.
-func (c *restCatalog) stage(ctx context.Context, name catalog.Name, folder string) (*grant, error) {
+func (c *restCatalog) stage(ctx context.Context, name catalog.Name, folder string) (*vended, error) {
 	name.View = false
 	routes, address, err := c.locate(ctx, name)
 	if err != nil {
@@ -108,7 +104,7 @@ func (c *restCatalog) stage(ctx context.Context, name catalog.Name, folder strin
 	}
 	// Lakekeeper stages only in an empty folder, so one that has been written to needs the earlier staging.
 	if slices.Contains(routes.endpoints, loadCredentials) {
-		found, err := decodeGrant(c.client.do(ctx, c.asking(http.MethodGet, address+"/credentials")))
+		found, err := decodeVended(c.client.do(ctx, c.askingForCredentials(http.MethodGet, address+"/credentials")))
 		if err == nil && found.hasLogin() && found.best(uri.Join(folder, "")) >= 0 {
 			return found, nil
 		}
@@ -130,7 +126,7 @@ func (c *restCatalog) stage(ctx context.Context, name catalog.Name, folder strin
 }
 
 // stageInNamespace takes a namespace back if it was made for nothing.
-func (c *restCatalog) stageInNamespace(ctx context.Context, routes *routes, name catalog.Name, folder string) (*grant, error) {
+func (c *restCatalog) stageInNamespace(ctx context.Context, routes *routes, name catalog.Name, folder string) (*vended, error) {
 	address, err := routes.namespace(name.Namespace)
 	if err != nil {
 		return nil, err
@@ -150,7 +146,7 @@ func (c *restCatalog) stageInNamespace(ctx context.Context, routes *routes, name
 }
 
 func (c *restCatalog) staging(namespace string, name catalog.Name, folder string) request {
-	r := c.asking(http.MethodPost, namespace+"/tables")
+	r := c.askingForCredentials(http.MethodPost, namespace+"/tables")
 	r.body, _ = json.Marshal(map[string]any{ // Strings always encode.
 		"name": name.Table, "location": folder, "stage-create": true,
 		"schema": json.RawMessage(`{"type":"struct","fields":[{"id":1,"name":"id","type":"long","required":false}]}`),
@@ -158,9 +154,9 @@ func (c *restCatalog) staging(namespace string, name catalog.Name, folder string
 	return r
 }
 
-func (c *restCatalog) postStaged(ctx context.Context, namespace string, name catalog.Name, folder string) (*grant, error) {
+func (c *restCatalog) postStaged(ctx context.Context, namespace string, name catalog.Name, folder string) (*vended, error) {
 	r := c.staging(namespace, name, folder)
-	found, err := decodeGrant(c.client.do(ctx, r))
+	found, err := decodeVended(c.client.do(ctx, r))
 	if notServed(err) && c.offersSigning(ctx, r) {
 		return nil, errRemoteSigning
 	} else if err != nil {
@@ -168,7 +164,7 @@ func (c *restCatalog) postStaged(ctx context.Context, namespace string, name cat
 	}
 	if found.MetadataFile != "" {
 		// A server that ignores stage-create has made a table, which would take the name from the real one.
-		if made, err := c.loadGrant(ctx, name); err == nil && made.Metadata.UUID == found.Metadata.UUID {
+		if made, err := c.loadVended(ctx, name); err == nil && made.Metadata.UUID == found.Metadata.UUID {
 			return nil, errors.Join(errors.New("the server creates a table when asked only to stage one"), c.drop(ctx, name))
 		}
 	}
@@ -183,11 +179,12 @@ func (c *restCatalog) postStaged(ctx context.Context, namespace string, name cat
 	return found, nil
 }
 
-// covers reports whether the grant's table has a folder. Servers vend for a table's location, and for where its properties send writes.
-func (g *grant) covers(folder string) bool {
-	places := []string{g.Metadata.Location}
+// covers reports whether the credentials reach a folder.
+// Servers vend for a table's location, and for where its properties send writes.
+func (v *vended) covers(folder string) bool {
+	places := []string{v.Metadata.Location}
 	for _, key := range metadata.PathProperties {
-		places = append(places, g.Metadata.Properties[key])
+		places = append(places, v.Metadata.Properties[key])
 	}
 	return slices.ContainsFunc(places, func(place string) bool { return place != "" && uri.Within(folder, place) })
 }

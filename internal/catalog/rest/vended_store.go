@@ -16,15 +16,15 @@ import (
 
 // vendedStore passes each call to a store opened with the current credentials of one table or folder.
 type vendedStore struct {
-	// Store leads to run. It has no CopyFrom: credentials are for one table, and a copy touches two.
+	// Store sends each call through run. It has no CopyFrom: credentials are for one table, and a copy touches two.
 	store.Store
 	about string
-	ask   func(context.Context) (*grant, error)
+	ask   func(context.Context) (*vended, error)
 	open  func(map[string]string) (store.Store, error)
 
-	// turn guards all below, and the grant's fields. Unlike a mutex, waiting for it ends with the context.
-	turn  *semaphore.Weighted
-	grant *grant
+	// lock guards all below, and the fields of vended. Unlike a mutex, waiting for it ends with the context.
+	lock   *semaphore.Weighted
+	vended *vended
 	// refusal is the answer to give, with no request, until refusedUntil.
 	refusal      error
 	refusedUntil time.Time
@@ -36,24 +36,24 @@ type lastingError struct{ error }
 func (e lastingError) Unwrap() error { return e.error }
 
 func newVendedStore(
-	about string, ask func(context.Context) (*grant, error), open func(map[string]string) (store.Store, error),
+	about string, ask func(context.Context) (*vended, error), open func(map[string]string) (store.Store, error),
 ) store.Store {
-	v := &vendedStore{about: about, ask: ask, open: open, turn: semaphore.NewWeighted(1)}
+	v := &vendedStore{about: about, ask: ask, open: open, lock: semaphore.NewWeighted(1)}
 	v.Store = fallback.Store(v.run)
 	return v
 }
 
 // Begin renews credentials that are half spent, since an upload keeps those that it began with.
 func (v *vendedStore) Begin(ctx context.Context, path string, partSize int64, mode store.Mode) (store.Upload, error) {
-	v.inTurn(ctx, func() {
-		if held := v.grant; held != nil && !held.expiry.IsZero() && time.Until(held.expiry) < time.Since(held.askedAt) {
+	v.locked(ctx, func() {
+		if held := v.vended; held != nil && !held.expiry.IsZero() && time.Until(held.expiry) < time.Since(held.askedAt) {
 			held.renewSoon()
 		}
 	})
 	return v.Store.Begin(ctx, path, partSize, mode)
 }
 
-func (v *vendedStore) askAgain(ctx context.Context) (*grant, error) {
+func (v *vendedStore) askAgain(ctx context.Context) (*vended, error) {
 	if time.Now().Before(v.refusedUntil) {
 		return nil, v.refusal
 	}
@@ -67,18 +67,19 @@ func (v *vendedStore) askAgain(ctx context.Context) (*grant, error) {
 }
 
 // storeFor renews the credentials if they near their end, or are the ones that a store denied.
-func (v *vendedStore) storeFor(ctx context.Context, path string, denied *grant) (store.Store, *grant, error) {
-	if err := v.turn.Acquire(ctx, 1); err != nil {
+func (v *vendedStore) storeFor(ctx context.Context, path string, denied *vended) (store.Store, *vended, error) {
+	if err := v.lock.Acquire(ctx, 1); err != nil {
 		return nil, nil, err
 	}
-	defer v.turn.Release(1)
-	held, now := v.grant, time.Now()
+	defer v.lock.Release(1)
+	held, now := v.vended, time.Now()
 	rejected := held != nil && held == denied && now.After(held.quietUntil)
-	if held == nil || rejected || !held.renewAt.IsZero() && now.After(held.renewAt) {
+	due := held != nil && !held.renewAt.IsZero() && now.After(held.renewAt)
+	if held == nil || rejected || due {
 		fresh, err := v.askAgain(ctx)
 		switch {
 		case err == nil:
-			v.grant = fresh
+			v.vended = fresh
 		case held == nil || rejected || !held.expiry.IsZero() && now.After(held.expiry):
 			return nil, nil, err
 		default: // What is held still works, so a catalog that is down need not stop the copy.
@@ -86,15 +87,15 @@ func (v *vendedStore) storeFor(ctx context.Context, path string, denied *grant) 
 			held.renewAt = held.askedAt.Add(askAgainAfter)
 		}
 	}
-	index := v.grant.best(path)
-	if v.grant.stores[index] == nil {
-		opened, err := v.open(v.grant.properties(index))
+	index := v.vended.best(path)
+	if v.vended.stores[index] == nil {
+		opened, err := v.open(v.vended.properties(index))
 		if err != nil {
 			return nil, nil, fmt.Errorf("use the storage credentials of %s: %w", v.about, err)
 		}
-		v.grant.stores[index] = opened
+		v.vended.stores[index] = opened
 	}
-	return v.grant.stores[index], v.grant, nil
+	return v.vended.stores[index], v.vended, nil
 }
 
 // run makes a call, and makes it again with new credentials if the store denied the old ones.
@@ -106,7 +107,7 @@ func (v *vendedStore) run(ctx context.Context, path string, attempt observe.Atte
 	err = attempt(ctx, files)
 	if errors.Is(err, store.ErrTransient) && !errors.Is(err, store.ErrThrottled) {
 		// Stores count an expired token among these, so one of the caller's next attempts gets another.
-		v.inTurn(ctx, used.renewSoon)
+		v.locked(ctx, used.renewSoon)
 	}
 	if !errors.Is(err, store.ErrDenied) {
 		return err
@@ -121,11 +122,11 @@ func (v *vendedStore) run(ctx context.Context, path string, attempt observe.Atte
 		}
 		if errors.Is(err, store.ErrDenied) {
 			// A thousand files that are denied for good must not cost a thousand calls.
-			v.inTurn(ctx, func() { fresh.quietUntil = time.Now().Add(askAgainAfter) })
+			v.locked(ctx, func() { fresh.quietUntil = time.Now().Add(askAgainAfter) })
 		}
 	}
 	if errors.Is(err, store.ErrDenied) && fresh.explain != nil {
-		v.inTurn(ctx, func() {
+		v.locked(ctx, func() {
 			if fresh.withheld == nil {
 				fresh.withheld = fresh.explain(ctx)
 			}
@@ -135,9 +136,9 @@ func (v *vendedStore) run(ctx context.Context, path string, attempt observe.Atte
 	return err
 }
 
-func (v *vendedStore) inTurn(ctx context.Context, change func()) {
-	if v.turn.Acquire(ctx, 1) == nil {
-		defer v.turn.Release(1)
+func (v *vendedStore) locked(ctx context.Context, change func()) {
+	if v.lock.Acquire(ctx, 1) == nil {
+		defer v.lock.Release(1)
 		change()
 	}
 }

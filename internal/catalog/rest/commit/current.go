@@ -16,12 +16,6 @@ func PlanCurrent(current, wanted []byte) (Request, error) {
 	return plan(current, wanted, (*planner).currentSnapshot, (*planner).currentVersion)
 }
 
-// currentVersion leaves out a view's other versions, which such a catalog forgets.
-func (p *planner) currentVersion() error {
-	p.want.Versions = byID{p.want.VersionID: p.want.Versions[p.want.VersionID]}
-	return p.view()
-}
-
 func (p *planner) currentSnapshot() error {
 	if p.want.Location != p.base.Location {
 		return errors.New("the catalog does not move a table")
@@ -41,9 +35,10 @@ func (p *planner) currentSnapshot() error {
 	}
 	from, had := p.base.Refs[mainBranch]
 	to, has := p.want.Refs[mainBranch]
-	if !has && had {
-		return errors.New("the catalog does not take a table's last snapshot away")
-	} else if !has {
+	if !has {
+		if had {
+			return errors.New("the catalog does not take a table's last snapshot away")
+		}
 		return nil
 	}
 	next, err := parseSnapshot(p.want.Snapshots[to.SnapshotID])

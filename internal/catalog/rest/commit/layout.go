@@ -41,10 +41,11 @@ type numbered struct {
 	add        func(json.RawMessage) error
 	// placeholder is nil where nothing can be removed again.
 	placeholder func(id int64, raiseCounter bool) (json.RawMessage, error)
-	// counter finds the field ids that must reach last, if the server's count is behind.
+	// behind says that the server's last field id is below last, the source's. Adding an entry that has that id raises it.
+	behind bool
+	last   int64
+	// counter finds an entry's field ids.
 	counter *regexp.Regexp
-	behind  bool
-	last    int64
 }
 
 // extend adds what is new under the source's ids, and returns the ids to remove afterwards.
@@ -85,7 +86,8 @@ func (n numbered) extend() ([]int64, error) {
 		if err := n.add(n.want[id]); err != nil {
 			return nil, err
 		}
-		shapes[shape], next = id, id+1
+		shapes[shape] = id
+		next = id + 1
 		n.behind = n.behind && !idsIn(n.counter, n.want[id])[n.last]
 	}
 	if n.behind {
@@ -97,16 +99,27 @@ func (n numbered) extend() ([]int64, error) {
 // layout brings the schemas, partition specs and sort orders in line.
 func (p *planner) layout() error {
 	spareSchemas, err := numbered{
-		kind: "schema", base: p.base.Schemas, want: p.want.Schemas, add: p.addSchema, placeholder: p.placeholderSchema,
-		counter: columnID, behind: p.base.LastColumnID < p.want.LastColumnID, last: p.want.LastColumnID,
+		kind:        "schema",
+		base:        p.base.Schemas,
+		want:        p.want.Schemas,
+		add:         p.addSchema,
+		placeholder: p.placeholderSchema,
+		behind:      p.base.LastColumnID < p.want.LastColumnID,
+		last:        p.want.LastColumnID,
+		counter:     columnID,
 	}.extend()
 	if err != nil {
 		return err
 	}
 	spareSpecs, err := numbered{
-		kind: "partition spec", base: p.base.Specs, want: p.want.Specs, placeholder: p.placeholderSpec,
-		add:     func(spec json.RawMessage) error { return p.addBound("spec", spec) },
-		counter: partitionID, behind: p.base.LastPartitionID < p.want.LastPartitionID, last: p.want.LastPartitionID,
+		kind:        "partition spec",
+		base:        p.base.Specs,
+		want:        p.want.Specs,
+		add:         func(spec json.RawMessage) error { return p.addBound("spec", spec) },
+		placeholder: p.placeholderSpec,
+		behind:      p.base.LastPartitionID < p.want.LastPartitionID,
+		last:        p.want.LastPartitionID,
+		counter:     partitionID,
 	}.extend()
 	if err != nil {
 		return err
@@ -177,7 +190,8 @@ func (p *planner) useSchema(id int64) {
 
 // placeholderSchema always has the last column id: no schema needs that to be lower.
 func (p *planner) placeholderSchema(id int64, _ bool) (json.RawMessage, error) {
-	const form = `{"type":"struct","schema-id":%d,"fields":[{"id":%d,"name":"icemirror_placeholder_%[1]d","required":false,"type":"string"}]}`
+	const form = `{"type":"struct","schema-id":%d,` +
+		`"fields":[{"id":%d,"name":"icemirror_placeholder_%[1]d","required":false,"type":"string"}]}`
 	return fmt.Appendf(nil, form, id, p.want.LastColumnID), nil
 }
 

@@ -188,8 +188,8 @@ func (p *planner) table() error {
 	return nil
 }
 
-// settings sends only the properties that differ. No requirement can see a
-// promotion, which changes nothing else, so at least it is never undone.
+// settings sends the location and only those properties that differ. A promotion changes only properties,
+// which no requirement can assert, so this at least never undoes one that happens meanwhile.
 func (p *planner) settings() {
 	if p.want.Location != p.base.Location {
 		p.emit("set-location", fields{"location": p.want.Location})
@@ -223,29 +223,4 @@ func additions(kind string, base, want byID) ([]int64, error) {
 		}
 	}
 	return missing(want, base), nil
-}
-
-// view plans a replaceView, which can require no more than the UUID.
-func (p *planner) view() error {
-	p.assert("assert-view-uuid", fields{"uuid": p.base.ViewUUID})
-	if _, err := (numbered{kind: "schema", base: p.base.Schemas, want: p.want.Schemas, add: p.addSchema}).extend(); err != nil {
-		return err
-	}
-	ids, err := additions("view version", p.base.Versions, p.want.Versions)
-	if err != nil {
-		return err
-	}
-	for _, id := range ids {
-		// A server keeps a version's id only if it is the highest so far.
-		for held := range p.base.Versions {
-			if held > id {
-				return fmt.Errorf("view version %d is older than those in the catalog", id)
-			}
-		}
-		p.emit("add-view-version", fields{"view-version": p.want.Versions[id]})
-	}
-	if p.want.VersionID != p.base.VersionID {
-		p.emit("set-current-view-version", fields{"view-version-id": p.want.VersionID})
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
@@ -80,7 +79,8 @@ func (p *planner) addSnapshot(s snapshot) error {
 	var skippedRows int64
 	switch {
 	case s.formatVersion() < p.formatVersion:
-		return fmt.Errorf("snapshot %d was written before the upgrade to format version %d, which the catalog has already made", s.ID, p.formatVersion)
+		return fmt.Errorf("snapshot %d was written before the upgrade to format version %d, which the catalog has already made",
+			s.ID, p.formatVersion)
 	case p.formatVersion < 3:
 	case s.AddedRows == nil:
 		return fmt.Errorf("snapshot %d has no added-rows, from which the catalog counts row ids", s.ID)
@@ -165,7 +165,7 @@ func (p *planner) history() error {
 	if p.Backdated {
 		p.addPlaceholder(p.want.LastSequence, 0, latest)
 	}
-	// Some Java releases read only one id from each update.
+	// Older Java servers take only one id in each update: https://github.com/apache/iceberg/pull/12670.
 	for _, id := range append(missing(p.base.Snapshots, p.want.Snapshots), p.placeholders...) {
 		p.emit("remove-snapshots", fields{"snapshot-ids": []int64{id}})
 	}
@@ -174,6 +174,7 @@ func (p *planner) history() error {
 
 // backdated reports whether a snapshot is well older than the catalog's last commit. Older Java
 // servers date a commit by the snapshot touched last, and reject one that goes back a minute.
+// See https://github.com/apache/iceberg/pull/14504.
 func (p *planner) backdated() bool {
 	const toleranceMS = 30_000
 	for _, s := range p.added {
@@ -205,49 +206,4 @@ func (p *planner) staleStatistics(base, want byID) []int64 {
 		expired := p.base.Snapshots[id] != nil && p.want.Snapshots[id] == nil
 		return !expired && metadata.SameJSON(base[id], want[id])
 	})
-}
-
-// Time travel by timestamp reads the snapshot log, which a commit cannot write: the
-// server adds one entry for where main ends up. A log with a gap answers with the wrong
-// snapshot, and one that starts late answers with an error. So where a gap would arise,
-// main passes through a placeholder, whose removal takes all earlier entries with it.
-
-const (
-	mainBranch = "main"
-	// serverTime stands for the moment of the commit, which is after all of the source's entries.
-	serverTime = math.MaxInt64
-)
-
-type logEntry struct {
-	SnapshotID  int64 `json:"snapshot-id"`
-	TimestampMS int64 `json:"timestamp-ms"`
-}
-
-// predictedLog is the server's log after the commit, if nothing is done about it.
-func (p *planner) predictedLog() []logEntry {
-	log := slices.Clone(p.base.SnapshotLog)
-	if to, ok := p.want.Refs[mainBranch]; ok && to != p.base.Refs[mainBranch] {
-		entry := logEntry{to.SnapshotID, serverTime}
-		if added, ok := p.added[to.SnapshotID]; ok {
-			entry.TimestampMS = added.TimestampMS
-		}
-		log = append(log, entry)
-	}
-	for i, entry := range slices.Backward(log) {
-		if p.base.Snapshots[entry.SnapshotID] != nil && p.want.Snapshots[entry.SnapshotID] == nil {
-			return log[i+1:]
-		}
-	}
-	return log
-}
-
-// truthful reports whether every time for which log names a snapshot has the same one in source.
-func truthful(log, source []logEntry) bool {
-	if len(log) == 0 || len(log) > len(source) {
-		return len(log) <= 1 // No server keeps less than the current snapshot.
-	}
-	tail := source[len(source)-len(log):]
-	startsLate := log[0].SnapshotID == tail[0].SnapshotID && log[0].TimestampMS >= tail[0].TimestampMS &&
-		(len(log) == 1 || log[0].TimestampMS <= log[1].TimestampMS)
-	return (log[0] == tail[0] || startsLate) && slices.Equal(log[1:], tail[1:])
 }
