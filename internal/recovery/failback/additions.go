@@ -13,12 +13,13 @@ import (
 	"github.com/icemirror/icemirror/internal/store"
 )
 
-// additions finds the files that one side's commits have added since the two sides were last alike.
+// additions finds the files that one side's commits have added since the two sides last had the same version.
 type additions struct {
 	table *metadata.Table
 	files replica.Manifests
-	// base is the version at which they were alike, and shared are the snapshots that it or the other side has.
-	base   *metadata.Table
+	// base is that version.
+	base *metadata.Table
+	// shared are the snapshots that base or the other side has.
 	shared map[int64]bool
 	// wholeHistory says that base left none of this side's snapshots out.
 	wholeHistory bool
@@ -27,7 +28,7 @@ type additions struct {
 }
 
 // each calls visit for every live entry that adds a file, or carries such a file along.
-// It passes over manifests that are lost or damaged, which a copy has its own ways with.
+// It skips manifests that are lost or damaged: the copy that follows deals with those.
 func (a additions) each(ctx context.Context, visit func(manifest.File) error) error {
 	made := map[int64]int64{}
 	for _, snapshot := range a.table.Snapshots {
@@ -38,9 +39,11 @@ func (a additions) each(ctx context.Context, visit func(manifest.File) error) er
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(listings)) {
-		if old, err := a.replicated(path); err != nil {
+		replicated, err := a.replicated(path)
+		if err != nil {
 			return err
-		} else if old {
+		}
+		if replicated {
 			continue
 		}
 		data, err := a.read(ctx, path)
@@ -88,7 +91,7 @@ func (a additions) manifests(ctx context.Context) (map[string]manifest.Listing, 
 	return listings, nil
 }
 
-// read gives no bytes for a file that another attempt would not read either.
+// read fails only if another attempt might succeed. For any other file that cannot be read, it gives no bytes.
 func (a additions) read(ctx context.Context, path string) ([]byte, error) {
 	data, err := a.files.Read(ctx, path)
 	if errors.Is(err, store.ErrTransient) {

@@ -31,24 +31,26 @@ type changes struct {
 	dryRun   bool
 	// asked is true of the names that the arguments select.
 	asked func(catalog.Name) bool
-	// tables are all that the failback has something to say of.
+	// tables are all that get a result.
 	tables []*table
 
-	// strangers are the destination's tables that no replica has the name of.
-	strangers []stranger
-	// everyone are all the warehouse's replicas, once they are needed.
-	everyone []*replica.Replica
-	outages  outages
+	// unknown are the destination's tables that no replica has the name of.
+	unknown []unknownTable
+	// allReplicas are all the warehouse's replicas, once they are needed.
+	allReplicas []*replica.Replica
+	promotions  promotions
 }
 
 // applyChanges drops and renames tables at the source, and adds the new ones to those that are to be failed back.
-func (o Operator) applyChanges(ctx context.Context, tables []*table, selected replica.Selection, dryRun bool) ([]*table, replica.Selection) {
-	c := o.lookForChanges(ctx, tables, selected, dryRun)
+func (o Operator) applyChanges(
+	ctx context.Context, tables []*table, selected replica.Selection, dryRun bool,
+) ([]*table, replica.Selection) {
+	c := o.findChanges(ctx, tables, selected, dryRun)
 	c.findRenamed(ctx)
 	c.findCreated(ctx)
-	c.nameVanished()
+	c.reportVanished()
 	if o.Finish {
-		c.nameUnaccounted(ctx)
+		c.reportUnaccounted(ctx)
 	}
 	for _, t := range c.tables {
 		if t.Table == "" {
@@ -60,24 +62,24 @@ func (o Operator) applyChanges(ctx context.Context, tables []*table, selected re
 	return c.tables, c.withMembers()
 }
 
-func (o Operator) lookForChanges(ctx context.Context, tables []*table, selected replica.Selection, dryRun bool) *changes {
+func (o Operator) findChanges(ctx context.Context, tables []*table, selected replica.Selection, dryRun bool) *changes {
 	// The selection has parsed them.
 	asked, _ := selection.Filter(selected.Args)
 	c := &changes{op: o, selected: selected, dryRun: dryRun, asked: asked, tables: tables}
-	c.findStrangers(ctx)
-	if len(c.strangers) > 0 || len(o.Drop) > 0 {
-		c.everyone = selected.Everyone(ctx)
-		c.outages = outages{destination: o.Destination, replicas: c.ours()}
+	c.findUnknown(ctx)
+	if len(c.unknown) > 0 || len(o.Drop) > 0 {
+		c.allReplicas = selected.Everyone(ctx)
+		c.promotions = promotions{destination: o.Destination, replicas: c.ours()}
 	}
 	return c
 }
 
-// nameCreated is for an undo, which writes nothing to the source, and so leaves new tables where they are.
-func (o Operator) nameCreated(ctx context.Context, selected replica.Selection) (results []*recovery.Result) {
-	c := o.lookForChanges(ctx, nil, selected, true)
+// reportCreated gives a result for each new table, for an undo: that writes nothing to the source, so it leaves them behind.
+func (o Operator) reportCreated(ctx context.Context, selected replica.Selection) (results []*recovery.Result) {
+	c := o.findChanges(ctx, nil, selected, true)
 	c.findCreated(ctx)
 	for _, t := range c.tables {
-		if t.fresh == nil {
+		if t.newTable == nil {
 			continue
 		}
 		result := &recovery.Result{Outcome: replica.Outcome{Table: t.replica.Name.String(), Status: LeftBehind}}
@@ -97,20 +99,22 @@ func (o Operator) nameCreated(ctx context.Context, selected replica.Selection) (
 
 // ours are the config's replicas that have receipts.
 func (c *changes) ours() []*replica.Replica {
-	return slices.DeleteFunc(slices.Clone(c.everyone), func(r *replica.Replica) bool { return !r.Owned || r.Summary().Origin == nil })
+	return slices.DeleteFunc(slices.Clone(c.allReplicas), func(r *replica.Replica) bool { return !r.Owned || r.Summary().Origin == nil })
 }
 
 // withMembers is the selection with the tables that groups have from now on.
 func (c *changes) withMembers() replica.Selection {
 	selected := c.selected
-	selected.Tables, selected.Former = slices.Clone(selected.Tables), slices.Clone(selected.Former)
+	selected.Tables = slices.Clone(selected.Tables)
+	selected.Former = slices.Clone(selected.Former)
 	selected.Mates = slices.Clone(selected.Mates)
 	for _, t := range c.tables {
 		if t.Change == "" || t.Status == replica.Failed {
 			continue
 		}
 		isIt := func(r *replica.Replica) bool { return r == t.replica }
-		selected.Tables, selected.Former = slices.DeleteFunc(selected.Tables, isIt), slices.DeleteFunc(selected.Former, isIt)
+		selected.Tables = slices.DeleteFunc(selected.Tables, isIt)
+		selected.Former = slices.DeleteFunc(selected.Former, isIt)
 		selected.Mates = slices.DeleteFunc(selected.Mates, isIt)
 		if t.Change != WasDropped {
 			selected.Tables = append(selected.Tables, t.replica)
@@ -129,15 +133,15 @@ func (c *changes) add(r *replica.Replica) *table {
 	return t
 }
 
-// remark adds a result for a table of the destination's that has no receipts.
-func (c *changes) remark(name catalog.Name) *table {
+// addResult adds a result for a table of the destination's that has no receipts.
+func (c *changes) addResult(name catalog.Name) *table {
 	t := c.add(&replica.Replica{Ledger: c.op.Destination.Ledger(""), Source: name, Name: name, State: replica.NoReplica})
 	t.Table = name.String()
 	return t
 }
 
 func (c *changes) leaveBehind(name catalog.Name, format string, args ...any) {
-	c.remark(name).leaveBehind(format, args...)
+	c.addResult(name).leaveBehind(format, args...)
 }
 
 func (t *table) leaveBehind(format string, args ...any) {
@@ -152,14 +156,15 @@ func (c *changes) isNamed(table selection.Table) bool {
 
 // isAsked reports whether the arguments select a name at the destination, or one that it would have at the source.
 func (c *changes) isAsked(name catalog.Name) bool {
-	return c.asked(name) || slices.ContainsFunc(c.selected.SourcesOf(name), func(table selection.Table) bool { return c.asked(table.Source) })
+	askedAtSource := func(table selection.Table) bool { return c.asked(table.Source) }
+	return c.asked(name) || slices.ContainsFunc(c.selected.SourcesOf(name), askedAtSource)
 }
 
 var errNotSelected = errors.New("no entry in tables leads to that name")
 
-// homeOf gives a name at the destination its name at the source. If several entries lead to it,
+// sourceNameOf gives a name at the destination its name at the source. If several entries lead to it,
 // the arguments decide, and then the namespaces that are replicated already.
-func (c *changes) homeOf(name catalog.Name) (selection.Table, error) {
+func (c *changes) sourceNameOf(name catalog.Name) (selection.Table, error) {
 	candidates := c.selected.SourcesOf(name)
 	if len(candidates) == 0 {
 		return selection.Table{}, errNotSelected

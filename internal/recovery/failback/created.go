@@ -15,20 +15,21 @@ import (
 
 // findCreated adds the tables that were created while others were promoted, and names those that it cannot take.
 func (c *changes) findCreated(ctx context.Context) {
-	for _, s := range c.strangers {
-		if err := c.judge(ctx, s); err != nil {
-			c.remark(s.Name).Fail(err)
+	for _, s := range c.unknown {
+		if err := c.classify(ctx, s); err != nil {
+			c.addResult(s.Name).Fail(err)
 		}
 	}
-	c.shareOutFolders()
+	c.findOverlaps()
 }
 
-func (c *changes) judge(ctx context.Context, s stranger) error {
+// classify decides whether a table goes to the source, is named as left behind, or is none of this failback's business.
+func (c *changes) classify(ctx context.Context, s unknownTable) error {
 	selected := len(c.selected.SourcesOf(s.Name)) > 0
 	if s.err != nil {
-		return c.judgeUnreadable(s, selected)
+		return c.classifyUnreadable(s, selected)
 	}
-	if plain, err := c.isPlain(ctx, s, selected); !plain || err != nil {
+	if plain, err := c.isUsersOwn(ctx, s, selected); !plain || err != nil {
 		return err
 	}
 	found, err := c.op.Destination.AsSource().Find(ctx, s.Name)
@@ -46,6 +47,7 @@ func (c *changes) judge(ctx context.Context, s stranger) error {
 	wanted := selected && c.isAsked(s.Name)
 	switch {
 	case !isNew && !wanted:
+		// It is the destination's own, and nobody asked about it.
 	case s.Properties[metadata.Role] == metadata.RoleRestored || c.restsOnReplica(found):
 		if isNew || named {
 			c.leaveBehind(s.Name, "it was made from a replica, whose files it shares; copy the rows that the source needs into a new table")
@@ -64,32 +66,32 @@ func (c *changes) judge(ctx context.Context, s stranger) error {
 	return nil
 }
 
-// judgeUnreadable passes over other people's tables in a shared catalog.
-func (c *changes) judgeUnreadable(s stranger, selected bool) error {
-	const outside = "; on local disk, a table must lie in destination.warehouse"
-	promoted := len(c.outages.present()) > 0
+// classifyUnreadable passes over other people's tables in a shared catalog.
+func (c *changes) classifyUnreadable(s unknownTable, selected bool) error {
+	promoted := len(c.promotions.present()) > 0
 	switch {
 	case !selected || !c.isAsked(s.Name):
 	case replica.IsLost(s.err) || !promoted:
 		c.leaveBehind(s.Name, "it cannot be read: %v", s.err)
 	case errors.Is(s.err, store.ErrDenied) && uri.Parse(s.Pointer.Location).Scheme == uri.File:
-		return fmt.Errorf("it may be new, and cannot be read%s; move it there, or leave it out of tables: %w", outside, s.err)
+		return fmt.Errorf("it may be new, and cannot be read; on local disk, a table must lie in destination.warehouse; "+
+			"move it there, or leave it out of tables: %w", s.err)
 	default:
 		return fmt.Errorf("it may be new, and cannot be read; mend that, or leave it out of tables: %w", s.err)
 	}
 	return nil
 }
 
-// isPlain is false of a table that icemirror made or knows of, whichever config or warehouse that was with.
-func (c *changes) isPlain(ctx context.Context, s stranger, selected bool) (bool, error) {
+// isUsersOwn is false of a table that icemirror made or knows of, whichever config or warehouse that was with.
+func (c *changes) isUsersOwn(ctx context.Context, s unknownTable, selected bool) (bool, error) {
 	d := c.op.Destination
 	role, receipts := s.Properties[metadata.Role], s.Properties[metadata.Receipts]
-	known := slices.IndexFunc(c.everyone, func(r *replica.Replica) bool { return r.Summary().Origin != nil && s.Is(r.Summary().Origin) })
+	known := slices.IndexFunc(c.allReplicas, func(r *replica.Replica) bool { return r.Summary().Origin != nil && s.Is(r.Summary().Origin) })
 	switch {
 	case role == metadata.RoleDrill || role == metadata.RoleStranded:
 		return false, nil
 	case known >= 0:
-		r := c.everyone[known]
+		r := c.allReplicas[known]
 		if role != metadata.RoleReplica && r.Owned && r.InCatalog() && !r.Pointer.Same(s.Pointer) && selected && c.isAsked(s.Name) {
 			c.leaveBehind(s.Name, "it has the UUID of %s; copy the rows that the source needs into a new table", r.Name)
 		}
@@ -112,20 +114,20 @@ func (c *changes) isPlain(ctx context.Context, s stranger, selected bool) (bool,
 // isNew reads all the config's receipts only for a table that it selects.
 func (c *changes) isNew(ctx context.Context, table replica.Found, selected bool) (bool, error) {
 	files := c.op.Destination.Store
-	isNew, err := createdIn(ctx, files, table, c.outages.present())
+	isNew, err := createdIn(ctx, files, table, c.promotions.present())
 	if isNew || err != nil || !selected {
 		return isNew, err
 	}
-	last, err := c.outages.last(ctx)
+	last, err := c.promotions.last(ctx)
 	if err != nil {
 		return false, err
 	}
 	return createdIn(ctx, files, table, last)
 }
 
-// restsOnReplica knows a clone that has lost our properties.
+// restsOnReplica reports whether a table uses a replica's manifest lists, as a clone does that has lost our properties.
 func (c *changes) restsOnReplica(table replica.Found) bool {
-	return slices.ContainsFunc(c.everyone, func(r *replica.Replica) bool {
+	return slices.ContainsFunc(c.allReplicas, func(r *replica.Replica) bool {
 		origin := r.Summary().Origin
 		return origin != nil && slices.ContainsFunc(table.Snapshots, func(snapshot metadata.Snapshot) bool {
 			return uri.Within(snapshot.ManifestList, origin.Folder) && !uri.Within(snapshot.ManifestList, table.Location)
@@ -134,7 +136,7 @@ func (c *changes) restsOnReplica(table replica.Found) bool {
 }
 
 func (c *changes) isAnothersNamespace(name catalog.Name) (anothers bool) {
-	for _, r := range c.everyone {
+	for _, r := range c.allReplicas {
 		if slices.Equal(r.Name.Namespace, name.Namespace) {
 			if r.Owned {
 				return false
@@ -146,11 +148,11 @@ func (c *changes) isAnothersNamespace(name catalog.Name) (anothers bool) {
 }
 
 func (c *changes) addCreated(found replica.Found) error {
-	home, err := c.homeOf(found.Name)
+	home, err := c.sourceNameOf(found.Name)
 	if err != nil {
 		return err
 	}
-	// The selector has a line for each name that the config or the source knows, and this table answers for that.
+	// The selection may have this name as a table with no replica. The new table's result takes the place of that one.
 	c.tables = slices.DeleteFunc(c.tables, func(t *table) bool {
 		return t.Open() && t.replica.State == replica.NoReplica && t.replica.Source.String() == home.Source.String()
 	})
@@ -159,6 +161,6 @@ func (c *changes) addCreated(found replica.Found) error {
 		Ledger: none, Back: none, Source: home.Source, Name: found.Name, Owned: true, Settings: home.Settings, State: replica.Promoted,
 	})
 	t.Change = WasCreated
-	t.fresh = &fresh{id: found.Identity(), location: trimmed(found.Location), neighbours: c.ours()}
+	t.newTable = &newTable{id: found.Identity(), location: trimmed(found.Location), neighbours: c.ours()}
 	return nil
 }

@@ -23,7 +23,7 @@ func (c *changes) drop(ctx context.Context) {
 		lost := slices.DeleteFunc(slices.Clone(called), func(r *replica.Replica) bool { return r.State != replica.PromotedLost })
 		done := slices.ContainsFunc(called, func(r *replica.Replica) bool { return replica.IsDropped(r.Summary()) })
 		if len(lost) == 0 && !done {
-			t := c.remark(catalog.Name{})
+			t := c.addResult(catalog.Name{})
 			t.Table = name
 			t.Fail(errors.New("--drop takes the whole name of a promoted table that the destination no longer has, and this is none; " +
 				"`icemirror failback --dry-run` lists them"))
@@ -39,7 +39,7 @@ func (c *changes) drop(ctx context.Context) {
 
 func (c *changes) dropOne(ctx context.Context, t *table) error {
 	r := t.replica
-	if _, err := t.look(ctx, replica.Finish); err != nil {
+	if _, err := t.inspect(ctx, replica.Finish); err != nil {
 		return err
 	}
 	if err := cmp.Or(t.checkAgreed(), t.checkGone(ctx), t.checkNotUndone()); err != nil {
@@ -70,22 +70,23 @@ func (c *changes) dropOne(ctx context.Context, t *table) error {
 	return nil
 }
 
-// checkGone wants proof that the destination has the table under no name.
+// checkGone fails unless the destination is known not to have the table under any name.
 func (t *table) checkGone(ctx context.Context) error {
 	r := t.replica
 	if r.State != replica.PromotedLost || r.HasEntry() {
 		return fmt.Errorf("the destination's catalog still has it, so it is not dropped at the source: %w", r.Refusal())
 	}
-	found, doubt := t.op.Destination.AsSource().Search(ctx, func(table replica.Found) bool {
+	found, searchErr := t.op.Destination.AsSource().Search(ctx, func(table replica.Found) bool {
 		properties := r.Recognise(table.Document).Properties
 		return properties[metadata.Receipts] == r.Folder() || properties[replica.Upstream+metadata.Receipts] == r.Folder()
 	})
 	if found != nil {
 		return fmt.Errorf("it was not dropped, but is called %s now: %w", found.Name, r.Refusal())
-	} else if doubt != nil && t.old != nil {
-		return fmt.Errorf("it may only have been renamed; if you know better, %s, and run this again: %w", t.dropByHand(), doubt)
 	}
-	return replica.UnlessDenied(doubt)
+	if searchErr != nil && t.old != nil {
+		return fmt.Errorf("it may only have been renamed; if you know better, %s, and run this again: %w", t.dropByHand(), searchErr)
+	}
+	return replica.UnlessDenied(searchErr)
 }
 
 // checkCatalogKept refuses a destination that has none left of several tables.
@@ -94,15 +95,17 @@ func (c *changes) checkCatalogKept() error {
 	for _, r := range c.ours() {
 		if r.InCatalog() {
 			return nil
-		} else if r.State == replica.PromotedLost || r.State == replica.Unregistered {
+		}
+		if r.State == replica.PromotedLost || r.State == replica.Unregistered {
 			expected++
 		}
 	}
-	if expected < 2 || slices.ContainsFunc(c.tables, func(t *table) bool { return t.fresh != nil }) {
+	if expected < 2 || slices.ContainsFunc(c.tables, func(t *table) bool { return t.newTable != nil }) {
 		return nil
 	}
 	return errors.New("the destination's catalog has none of this config's tables, so it may have lost them, or be the wrong one; " +
-		"`icemirror restore --register` brings them back. If all were dropped on purpose, drop them at the source yourself, and run this again")
+		"`icemirror restore --register` brings them back. " +
+		"If all were dropped on purpose, drop them at the source yourself, and run this again")
 }
 
 func (t *table) dropByHand() string {
@@ -146,7 +149,7 @@ func (t *table) dropAtSource(ctx context.Context) error {
 		t.op.vacated[old.Name.String()] = true
 		return nil
 	}
-	// No catalog's drop is conditional, so both sides are looked at last thing.
+	// No catalog's drop is conditional, so both sides are checked again just before it.
 	t.op.Destination.Inspect(ctx, r)
 	now, err := t.sourceSide().Load(ctx, old.Name)
 	if err != nil {
@@ -175,11 +178,11 @@ func (t *table) barWayBack(ctx context.Context, origin *state.Origin) error {
 			return err
 		}
 	}
-	// No catalog would refuse a pass that creates the name anew, so all are waited for: none has the empty name.
+	// No catalog would refuse a pass that creates the name anew. The empty name waits for all passes.
 	return t.op.Destination.AwaitPasses(ctx, back, catalog.Name{}, t.op.Log)
 }
 
-// keepUnreplicated keeps an old primary that has commits of which whoever dropped the promoted table cannot have known.
+// keepUnreplicated keeps an old primary with commits that never reached the destination, where the drop was decided.
 // In a catalog that is made of files a drop deletes the metadata, so there it is always kept.
 func (t *table) keepUnreplicated(ctx context.Context, origin *state.Origin) error {
 	r, home := t.replica, t.sourceSide()
@@ -188,17 +191,21 @@ func (t *table) keepUnreplicated(ctx context.Context, origin *state.Origin) erro
 		return err
 	}
 	returned, ours, err := home.PointAt(ctx, r.Back, t.old.Pointer, t.old.Document)
-	if err != nil || (ours || known && isVersion(t.old.Document, promoted.Source)) && home.FolderOf(t.old.Name) == "" {
+	if err != nil {
 		return err
+	}
+	replicated := ours || known && isVersion(t.old.Document, promoted.Source)
+	if replicated && home.FolderOf(t.old.Name) == "" {
+		return nil
 	}
 	if returned.Metadata != "" {
 		promoted = returned
 	}
-	aside := newAside(*t.old, r.Source, atSource, t.old.Lacks(promoted, replica.Document{Table: &metadata.Table{}}))
-	if err := t.placeAtSource(ctx, &aside, origin); err != nil {
+	kept := newStranded(*t.old, r.Source, atSource, t.old.Lacks(promoted, replica.Document{Table: &metadata.Table{}}))
+	if err := t.placeAtSource(ctx, &kept, origin); err != nil {
 		return err
 	}
-	return t.setAside(ctx, &aside, nil)
+	return t.keepStranded(ctx, &kept, nil)
 }
 
 // endAsDropped ends the promotion. The replica keeps its recovery points, as one that was replaced does.
@@ -219,10 +226,10 @@ func (t *table) ifDropped(refusal error) error {
 		return refusal
 	}
 	t.Change = WasDropped
-	command := "icemirror failback " + replica.Argument(r.Name.String())
+	command := "icemirror failback " + t.argument()
 	if t.op.Finish {
 		command += " --finish"
 	}
 	return fmt.Errorf("%w; if it was dropped on purpose, `%s --drop %s` drops it at the source too, and deletes no file",
-		refusal, command, replica.Argument(r.Name.String()))
+		refusal, command, t.argument())
 }

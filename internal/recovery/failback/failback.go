@@ -2,6 +2,13 @@
 // replica of it, copying only the difference, and at last gives the roles back. An undo follows the source again.
 //
 // Every step can be repeated, and at no moment are both tables primaries.
+//
+// These words have one meaning throughout:
+//   - The promoted table is at the destination, and the old primary is the source's table.
+//   - The way out is ordinary replication, and the way back the passes of a failback. Each has its own ledger.
+//   - A fence is a promote receipt. It stops the passes of its ledger.
+//   - Home is the source, opened as the destination of the way back.
+//   - A table is open until it has a status. Later steps skip the others.
 package failback
 
 import (
@@ -9,21 +16,15 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/icemirror/icemirror/internal/access"
-	"github.com/icemirror/icemirror/internal/audit/report"
-	"github.com/icemirror/icemirror/internal/catalog"
-	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/recovery"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/replication"
-	"github.com/icemirror/icemirror/internal/replication/filecopy"
 	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/store/transfer"
 	"github.com/icemirror/icemirror/internal/ui/progress"
-	"github.com/icemirror/icemirror/state"
 )
 
 const maxAttempts = 4
@@ -75,45 +76,12 @@ const (
 	LeftBehind replica.Status = "left-behind"
 )
 
-// Result is what was done for one table, under the old primary's name. Its JSON is what the command prints.
-type Result struct {
-	replica.Outcome
-	// Change is set if the table was created, renamed or dropped while promoted. FormerName is the source's before a rename.
-	Change     Change `json:"change,omitempty"`
-	FormerName string `json:"former_name,omitempty"`
-	// MetadataLocation is the old primary's metadata file afterwards.
-	MetadataLocation string `json:"metadata_location"`
-	FilesCopied      int64  `json:"files_copied"`
-	BytesCopied      int64  `json:"bytes_copied"`
-	FilesRewritten   int64  `json:"files_rewritten"`
-	FilesAdopted     int64  `json:"files_adopted"`
-	// FilesHashed counts the old primary's files that were read to check them, and DamagedFiles are those that failed.
-	FilesHashed  int64               `json:"files_hashed"`
-	DamagedFiles []string            `json:"damaged_files,omitempty"`
-	Stranded     []recovery.Stranded `json:"stranded,omitempty"`
-	// Access is how its grants stand, if the config has access on.
-	Access *access.Result `json:"access,omitempty"`
-	// Checked is what the report says of the table.
-	Checked report.Table `json:"-"`
-	// names are the table's on the two sides.
-	names []catalog.Name
-}
-
-// AtDestination is the name that a table has there after it came home.
-func (r *Result) AtDestination() catalog.Name { return r.names[1] }
-
-// Answers reports whether an argument selects the table. No replica has the names of one that was created or renamed.
-func (r *Result) Answers(arg string) bool {
-	wanted, err := selection.Filter([]string{arg})
-	return err == nil && slices.ContainsFunc(r.names, wanted)
-}
-
 // table is one table's failback or undo.
 type table struct {
 	Result
 	op     Operator
 	dryRun bool
-	// replica is the promoted table. Its ledger is that of the way out.
+	// replica is the promoted table.
 	replica  *replica.Replica
 	progress *progress.Tracker
 	// fence is the promotion that is being ended, and old the old primary, or nil if its catalog lacks it.
@@ -121,15 +89,21 @@ type table struct {
 	old   *replica.Found
 	// contents are the promoted table's data files, once they have been read.
 	contents map[string]bool
-	// giveRolesBack is the finish that the last look calls for.
+	// giveRolesBack is the kind of finish that the table's last inspection calls for.
 	giveRolesBack func(context.Context) error
 	// followed says that the replica has been given the source's version.
 	followed bool
-	// fresh is set for a new table until it has receipts. In a dry run it gets none, and is planned instead.
-	fresh   *fresh
+	// newTable is set for a table that was created at the destination, until it has receipts.
+	newTable *newTable
+	// planned says that a dry run has planned such a table, and has no receipts to go on with.
 	planned bool
 	took    time.Duration
 }
+
+// argument is the promoted table's name, quoted for a command in a message.
+func (t *table) argument() string { return replica.Argument(t.replica.Name.String()) }
+
+func (t *table) lane() *transfer.Lane { return t.op.Pool.Lane(t.replica.Settings.Priority) }
 
 func (o Operator) begin(ctx context.Context, selected replica.Selection, dryRun bool) (tables []*table) {
 	for _, r := range selected.All() {
@@ -193,7 +167,7 @@ func (t *table) catchUp(ctx context.Context) error {
 	if t.op.Finish {
 		action = replica.Finish
 	}
-	if t.fresh != nil {
+	if t.newTable != nil {
 		if err := t.adopt(ctx); err != nil || !t.Open() {
 			return err
 		}
@@ -205,11 +179,13 @@ func (t *table) catchUp(ctx context.Context) error {
 		}
 		return nil
 	}
-	if promoted, err := t.look(ctx, action); errors.As(err, new(*replica.Refusal)) {
+	promoted, err := t.inspect(ctx, action)
+	switch _, refused := errors.AsType[*replica.Refusal](err); {
+	case refused:
 		return t.ifDropped(err)
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if !promoted {
+	case !promoted:
 		t.Status = NotPromoted
 		return nil
 	}
@@ -254,9 +230,9 @@ func (t *table) finishOrRetry(ctx context.Context) error {
 	return finish(ctx)
 }
 
-// look reads the old primary, and only then the promoted table. The other way round, a slow
+// inspect reads the old primary, and only then the promoted table. The other way round, a slow
 // failback could put an old version of the promoted table over a primary that has gone live since.
-func (t *table) look(ctx context.Context, action replica.Action) (promoted bool, err error) {
+func (t *table) inspect(ctx context.Context, action replica.Action) (promoted bool, err error) {
 	r := t.replica
 	if r.State == replica.Unknown {
 		t.op.Destination.Inspect(ctx, r)
@@ -275,72 +251,4 @@ func (t *table) look(ctx context.Context, action replica.Action) (promoted bool,
 		oldErr = nil
 	}
 	return true, cmp.Or(r.Allows(action), oldErr)
-}
-
-// newPass copies a version with the operator's means, and overwrites nothing that it is not told to.
-func (t *table) newPass(job filecopy.Job, version replica.Version, shape replica.Shape) *replication.Pass {
-	var mu sync.Mutex
-	job.Lane, job.Progress = t.op.Pool.Lane(t.replica.Settings.Priority), t.progress
-	job.KeepStrays = true
-	job.Warn = func(message string) {
-		mu.Lock()
-		defer mu.Unlock()
-		t.Warn("%s", message)
-	}
-	return replication.NewPass(job, version, shape)
-}
-
-// copy makes a planned pass's files and prepares its version.
-func (t *table) copy(ctx context.Context, pass *replication.Pass, source, name catalog.Name) (prepared replica.Prepared, err error) {
-	defer func() { t.count(pass.Close(ctx)) }()
-	if err := pass.Announce(ctx); err != nil {
-		return prepared, err
-	}
-	if err := pass.SkipBroken(pass.Copy(ctx), t.replica.Settings); err != nil {
-		return prepared, err
-	}
-	prepared, err = pass.Prepare(ctx, source.String(), name.String())
-	prepared.Live = true
-	return prepared, err
-}
-
-// checkSwap refuses, before anything is written, a planned pass whose version the catalog could not take.
-func (t *table) checkSwap(ctx context.Context, side replica.Destination, pass *replication.Pass, source, name catalog.Name) error {
-	preview, err := pass.Preview(source.String(), name.String())
-	if err != nil {
-		return err
-	}
-	version := catalog.Version{Location: preview.Point.Metadata, Metadata: preview.Content, Live: true}
-	var forecast catalog.Forecast
-	if side.AtSource {
-		forecast, err = side.CheckSwap(ctx, name, version)
-	} else {
-		forecast, err = side.CheckSwapOf(ctx, t.replica, version)
-	}
-	t.warnOfSwap(side, name, forecast)
-	return err
-}
-
-func (t *table) warnOfSwap(side replica.Destination, name catalog.Name, forecast catalog.Forecast) {
-	if forecast.Unconditional {
-		t.Warn("the catalog takes this change to %s only by a swap that is not conditional, so nothing else may commit to it meanwhile", name)
-	}
-	if forecast.CutsLog && side.AtSource {
-		t.Warn("the commit ends time travel by timestamp to the source's earlier snapshots, though not by id, branch or tag; " +
-			"if its catalog registers with overwrite, swap-mode: overwrite keeps that, and is not conditional")
-	}
-}
-
-func (t *table) count(work filecopy.Totals) {
-	t.FilesCopied += work.Copied
-	t.BytesCopied += work.BytesCopied
-	t.FilesRewritten += work.Rewritten
-}
-
-// start writes a ledger's first receipt, if it has none.
-func start(ctx context.Context, l *ledger.Ledger, origin *state.Origin) error {
-	if l.Summary().Origin != nil {
-		return nil
-	}
-	return l.Append(ctx, state.Receipt{Kind: state.Start, Origin: origin}, replica.NoReceiptSince(ledger.Summary{}))
 }

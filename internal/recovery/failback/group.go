@@ -21,15 +21,16 @@ func keepTogether(unit []*table, selected replica.Selection, command string) {
 	replica.Step(unit, func(t *table) error {
 		// Two replicas of one name cannot be named apart.
 		failed := slices.IndexFunc(stopped, func(other *table) bool { return other.replica.Name.String() != t.replica.Name.String() })
-		// One that is half way has no primary at all, and must not wait.
+		// A table whose finish is half done has no primary at all, and must not wait.
 		if failed >= 0 && t.replica.State != replica.Finishing {
-			alone := fmt.Sprintf(command, replica.Argument(t.replica.Name.String()))
+			alone := fmt.Sprintf(command, t.argument())
 			return fmt.Errorf("it waits for %s, which is in the same group; to go on without that, run `icemirror %s`",
 				stopped[failed].Table, alone)
 		}
 		for _, mate := range selected.Mates {
 			if mate.Settings.Group == group && mate.State.IsPromoted() {
-				t.Warn("%s stays promoted, so the group %s has primaries at both sites, and gets no new cut until that ends", mate.Name, group)
+				t.Warn("%s stays promoted, so the group %s has primaries at both sites, and gets no new cut until that ends",
+					mate.Name, group)
 			}
 		}
 		return nil

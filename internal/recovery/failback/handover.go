@@ -19,6 +19,7 @@ func (t *table) handOver(ctx context.Context, returned state.Point) error {
 }
 
 func (t *table) makePrimary(ctx context.Context, returned state.Point) error {
+	const noPrimary = "neither table is a primary now, so run `icemirror failback --finish` again: %w"
 	home, err := t.home()
 	if err == nil {
 		err = t.fenceWayBack(ctx, home, returned)
@@ -27,7 +28,7 @@ func (t *table) makePrimary(ctx context.Context, returned state.Point) error {
 		err = t.findOld(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("neither table is a primary now, so run `icemirror failback --finish` again: %w", err)
+		return fmt.Errorf(noPrimary, err)
 	}
 	if err := t.checkHandOver(returned); err != nil {
 		return err
@@ -35,7 +36,7 @@ func (t *table) makePrimary(ctx context.Context, returned state.Point) error {
 	t.MetadataLocation = t.old.Pointer.Location
 	if t.oldFollows() {
 		if err := t.restorePrimary(ctx, home); err != nil {
-			return fmt.Errorf("neither table is a primary now, so run `icemirror failback --finish` again: %w", err)
+			return fmt.Errorf(noPrimary, err)
 		}
 	}
 	return nil

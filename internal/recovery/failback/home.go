@@ -1,8 +1,6 @@
 package failback
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,93 +9,11 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/replica"
-	"github.com/icemirror/icemirror/internal/replica/ledger"
-	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/observe"
 	"github.com/icemirror/icemirror/internal/store/scope"
 	"github.com/icemirror/icemirror/rewrite"
 	"github.com/icemirror/icemirror/state"
 )
-
-// errAnotherTable is a source whose name for the table has gone to another.
-var errAnotherTable = errors.New("another table")
-
-// findOld finds the old primary, under its name or under one that it was given before the outage.
-func (t *table) findOld(ctx context.Context) error {
-	r, source := t.replica, t.op.Source
-	origin := r.Summary().Origin
-	t.old = nil
-	named, err := source.Find(ctx, r.Source)
-	switch {
-	case origin == nil:
-		return errors.New("the replica's receipts are gone")
-	case err == nil && named.Is(origin):
-		t.old = &named
-		return nil
-	case errors.Is(err, store.ErrNotFound):
-		return fmt.Errorf("read the source's metadata: %w; if the old primary's files are lost, drop it from its catalog, "+
-			"and failback will copy all of the table", err)
-	case err != nil && !errors.Is(err, catalog.ErrNotFound):
-		return fmt.Errorf("read the source: %w", err)
-	}
-	// To create it again beside itself would give two tables one UUID and the same files.
-	renamed, doubt := source.Search(ctx, func(found replica.Found) bool {
-		return found.Is(origin) && found.Properties[metadata.Receipts] != r.Folder()
-	})
-	switch {
-	case renamed != nil:
-		t.old = renamed
-		if !t.wasRenamed() {
-			t.Warn("the source has renamed it to %s", renamed.Name)
-		}
-	case replica.UnlessDenied(doubt) != nil:
-		return fmt.Errorf("the source has no %s, and whether it was renamed cannot be told: %w", r.Source, doubt)
-	case err == nil && !t.op.vacated[r.Source.String()]:
-		return fmt.Errorf("the source's %s is now %w (UUID %s); rename it, so that the promoted table can have its name back",
-			r.Source, errAnotherTable, named.UUID())
-	case doubt != nil:
-		t.Warn("make sure that the source has not renamed it, since not all of its tables could be searched: %v", doubt)
-	}
-	return nil
-}
-
-// oldFollows reports whether a failback has made the old primary a replica of this table.
-func (t *table) oldFollows() bool {
-	return t.old != nil && t.old.Properties[metadata.Role] == metadata.RoleReplica &&
-		uri.Within(t.old.Properties[metadata.Receipts], t.replica.Folder())
-}
-
-// sourceAwaits fails for a table whose promotion has vanished with its receipts, while the source still follows it.
-func (o Operator) sourceAwaits(ctx context.Context, r *replica.Replica) error {
-	if r.State != replica.NoReplica && r.State != replica.Seeding || o.vacated[r.Source.String()] {
-		return nil
-	}
-	old, err := o.Source.Find(ctx, r.Source)
-	if err != nil || old.Properties[metadata.Role] != metadata.RoleReplica {
-		return nil
-	}
-	receipts := old.Properties[metadata.Receipts]
-	if !uri.Within(receipts, o.Destination.Warehouse) || !replica.IsWayBack(receipts) {
-		return nil
-	}
-	// The table that it follows may only have another name by now.
-	if slices.ContainsFunc(o.promoted, func(folder string) bool { return uri.Within(receipts, folder) }) {
-		return nil
-	}
-	if back, err := o.Destination.OpenLedger(ctx, receipts); err != nil {
-		return fmt.Errorf("the source follows a promoted table whose receipts cannot be read: %w", err)
-	} else if back.Summary().Origin != nil && r.State == replica.NoReplica && o.isRegistered(ctx, old, receipts) {
-		return errors.New("the source follows a promoted table that has another name now; `icemirror failback` with no table named finds it")
-	}
-	return fmt.Errorf("the source follows a promoted table that the destination has lost, receipts and all; if that is for good, remove the "+
-		"source's icemirror.* properties, give it its gc.enabled back, and run `icemirror sync %s`", replica.Argument(r.Source.String()))
-}
-
-// isRegistered reports whether the receipts of a way back are those of a replica that commands can find.
-func (o Operator) isRegistered(ctx context.Context, old replica.Found, receipts string) bool {
-	entries, _ := o.Destination.Registry().Find(ctx, old.Identity())
-	return slices.ContainsFunc(entries, func(entry ledger.Registration) bool { return uri.Within(receipts, entry.Receipts) })
-}
 
 // asPrimary is the following old primary's metadata without what makes it a replica.
 func asPrimary(old replica.Document, limits catalog.Limits) ([]byte, error) {
@@ -116,8 +32,8 @@ func asPrimary(old replica.Document, limits catalog.Limits) ([]byte, error) {
 	return metadata.Edit{Properties: properties}.Apply(old.JSON)
 }
 
-// home is the source as a destination. The promoted table's writers choose its paths, so
-// they can lead only to where the old primary could make us read, and to the given folders.
+// home opens the source for writing. The promoted table's writers choose its paths, so a write is
+// refused unless it is in one of the given folders, or where replication may read the old primary's files.
 func (t *table) home(folders ...string) (replica.Destination, error) {
 	source := t.op.Source
 	homes := slices.Concat(t.replica.Homes(), folders)
@@ -128,16 +44,23 @@ func (t *table) home(folders ...string) (replica.Destination, error) {
 	within := scope.Access{Allow: source.Allow}.Table(homes...)
 	guarded := observe.Intercept(files, func(call observe.Call, proceed func() error) error {
 		if call.Op == observe.Put || call.Op == observe.Begin || call.Op == observe.Copy {
-			if _, _, err := within.Locate(call.Path); err != nil {
-				// Not wrapped: a refusal to write is not one to read, which a plan would collect.
-				return fmt.Errorf("failback would write outside the old primary: %s", err.Error())
+			if err := checkWithin(within, call.Path); err != nil {
+				return err
 			}
 		}
 		return proceed()
 	})
 	home := replica.Destination{Catalog: source.Catalog, Store: guarded, AtSource: true, Keys: source.Keys}
-	t.expectHome(home)
+	t.expectSourceFolders(home)
 	return home, nil
+}
+
+func checkWithin(oldPrimary *scope.Table, path string) error {
+	if _, _, err := oldPrimary.Locate(path); err != nil {
+		// Not wrapped: a plan would take it for a refusal to read, collect it and go on.
+		return fmt.Errorf("failback would write outside the old primary: %s", err.Error())
+	}
+	return nil
 }
 
 // promotedFolder is the replica's, except for a new table that cannot stay where it was created.
@@ -153,7 +76,9 @@ func (t *table) promotedFolder() string {
 func (t *table) homeOrigin() (*state.Origin, error) {
 	out, origin := t.replica.Summary().Origin, t.replica.Back.Summary().Origin
 	if origin == nil {
-		origin = &state.Origin{UUID: out.UUID, Source: t.replica.Name.String(), Folder: trimmed(out.Location), Location: t.promotedFolder()}
+		origin = &state.Origin{
+			UUID: out.UUID, Source: t.replica.Name.String(), Folder: trimmed(out.Location), Location: t.promotedFolder(),
+		}
 		if t.old != nil {
 			origin.Folder = trimmed(t.old.Location)
 		}
@@ -165,4 +90,48 @@ func (t *table) homeOrigin() (*state.Origin, error) {
 		}
 	}
 	return origin, nil
+}
+
+// sourceProperties leaves Nessie's properties behind, and keeps what the old primary must
+// get back at the end if it is another config's promoted replica.
+func (t *table) sourceProperties() map[string]string {
+	properties := map[string]string{}
+	for key := range t.replica.Document.Properties {
+		if t.replica.Document.FromNessie() && strings.HasPrefix(key, metadata.NessiePrefix) {
+			properties[key] = ""
+		}
+	}
+	if t.old == nil {
+		return properties
+	}
+	// What a failback has put on it is not its own, even if someone has since made it a primary by hand.
+	followed := replica.IsWayBack(t.old.Properties[metadata.Receipts])
+	for key := range t.old.WithoutOurs() {
+		if !followed {
+			properties[replica.Upstream+key] = t.old.Properties[key]
+		} else if strings.HasPrefix(key, replica.Upstream) {
+			properties[key] = t.old.Properties[key]
+		}
+	}
+	return properties
+}
+
+// sourceSide is the source for reading, and for calls to its catalog. It writes no file: home does.
+func (t *table) sourceSide() replica.Destination {
+	source := t.op.Source
+	return replica.Destination{Catalog: source.Catalog, Store: source.AccessTo(t.replica.Source).Store, AtSource: true, Keys: source.Keys}
+}
+
+// expectSourceFolders names the folders for which the source's catalog may vend credentials in the old primary's name.
+func (t *table) expectSourceFolders(home replica.Destination) {
+	if t.old == nil {
+		if origin, err := t.homeOrigin(); err == nil {
+			home.Expect(t.replica.Source, origin.Folder)
+		}
+		return
+	}
+	home.Expect(t.old.Name, t.old.Location)
+	for _, key := range metadata.PathProperties {
+		home.Expect(t.old.Name, t.old.Properties[key])
+	}
 }

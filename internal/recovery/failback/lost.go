@@ -15,11 +15,12 @@ import (
 	"github.com/icemirror/icemirror/state"
 )
 
-// keepLostCommits keeps what was written to the promoted table and then lost by its catalog, unless that has the given digest.
-func (t *table) keepLostCommits(ctx context.Context, brought string, primary replica.Document) error {
+// keepLostCommits keeps each version that was written to the promoted table and then lost by its catalog.
+// It skips the one with the digest broughtBack, which the source has.
+func (t *table) keepLostCommits(ctx context.Context, broughtBack string, primary replica.Document) error {
 	commits, err := t.op.Destination.LostCommits(ctx, t.replica)
 	for _, lost := range commits {
-		if lost.SHA256() == brought {
+		if lost.SHA256() == broughtBack {
 			continue
 		}
 		t.Warn("the promoted table lacks the commit in %s, which either failed or was lost by the catalog", lost.Pointer.Location)
@@ -33,7 +34,7 @@ func (t *table) keepLostCommits(ctx context.Context, brought string, primary rep
 // keepRefs keeps a promoted table whose branches and tags the source's catalog cannot hold.
 func (t *table) keepRefs(ctx context.Context) error {
 	r := t.replica
-	limits, err := replica.Destination{Catalog: t.op.Source.Catalog, AtSource: true}.Limits(ctx)
+	limits, err := t.sourceSide().Limits(ctx)
 	refs := r.Document.OtherRefs()
 	if err != nil || !limits.CurrentOnly || len(refs) == 0 {
 		return err
@@ -75,22 +76,22 @@ func (t *table) keepAtDestination(ctx context.Context, version replica.Found, pr
 		since = state.Point{SnapshotID: primary.CurrentSnapshotID}
 	}
 	holds := version.Lacks(since, primary)
-	aside := newAside(version, r.Name, atDestination, holds)
-	aside.from, aside.to = d.AsSource(), d
-	aside.folder = cmp.Or(t.place(ctx, d, aside), d.FolderFor(aside.name, aside.id))
-	if aside.shared, err = promoted.Contents(ctx, d.Store, d.Keys); err != nil {
+	kept := newStranded(version, r.Name, atDestination, holds)
+	kept.from, kept.to = d.AsSource(), d
+	kept.folder = cmp.Or(t.place(ctx, d, kept), d.FolderFor(kept.name, kept.id))
+	if kept.shared, err = promoted.Contents(ctx, d.Store, d.Keys); err != nil {
 		return err
 	}
 	if d.Removal(ctx) != "" {
 		// No pin would keep them.
-		aside.shared, whole = map[string]bool{}, false
+		kept.shared, whole = map[string]bool{}, false
 	}
 	if whole && !t.dryRun {
-		if err := replica.NewRestored(aside.name, base).Pin.Set(ctx, r.Ledger); err != nil {
+		if err := replica.NewRestored(kept.name, base).Pin.Set(ctx, r.Ledger); err != nil {
 			return err
 		}
 	}
-	return t.setAside(ctx, &aside, nil)
+	return t.keepStranded(ctx, &kept, nil)
 }
 
 // ifFilesLost adds the way on to an error which says that the promoted table lacks a file.
@@ -98,9 +99,10 @@ func (t *table) ifFilesLost(err error) error {
 	if _, lacks := errors.AsType[*replication.LackError](err); !lacks && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	name := replica.Argument(t.replica.Name.String())
+	name := t.argument()
 	if t.oldFollows() {
-		return fmt.Errorf("%w; if the file is lost for good, %s, and `icemirror failback %s --finish` goes on from what was last brought back",
+		return fmt.Errorf("%w; if the file is lost for good, %s, "+
+			"and `icemirror failback %s --finish` goes on from what was last brought back",
 			err, t.op.Destination.HowToDrop("the promoted table", t.replica.Name), name)
 	}
 	return fmt.Errorf("%w; if the file is lost for good, `icemirror promote %s --undo` follows the source again", err, name)

@@ -8,11 +8,6 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 )
 
-func (t *table) sourceSide() replica.Destination {
-	source := t.op.Source
-	return replica.Destination{Catalog: source.Catalog, Store: source.AccessTo(t.replica.Source).Store, AtSource: true, Keys: source.Keys}
-}
-
 // checkCanCreate refuses to copy into a folder that went with its table.
 func (t *table) checkCanCreate() error {
 	if t.old != nil || !t.sourceSide().Managed() {
@@ -28,7 +23,8 @@ func (t *table) maintain(ctx context.Context) {
 		return
 	}
 	// An undo only reads the source.
-	home, atHome := t.sourceSide(), t.Status == Following || t.Status == Finished
+	home := t.sourceSide()
+	atHome := t.Status == Following || t.Status == Finished
 	if t.Status == Finished && home.Managed() {
 		t.Warn("the source's compaction and snapshot management stay off; " +
 			"turn them on with `aws s3tables put-table-maintenance-configuration`")

@@ -13,9 +13,9 @@ import (
 
 const passIDLength = 8
 
-// wayBack is the inverse of a replica's mapping for data files, so that each
+// backPaths is the inverse of a replica's mapping for data files, so that each
 // returns to the path that it left from, and the way out finds it in place.
-type wayBack struct {
+type backPaths struct {
 	// Mapping places all that has no original: rewritten files, and files from outside the replica.
 	*rewrite.Mapping
 	out     *rewrite.Mapping
@@ -26,24 +26,26 @@ type wayBack struct {
 	rewritten, pass string
 }
 
-func newWayBack(out *ledger.Ledger, back *state.Origin) wayBack {
+func newBackPaths(out *ledger.Ledger, back *state.Origin) backPaths {
 	summary := out.Summary()
 	origin, home := summary.Origin, back.Folder
-	return wayBack{
-		Mapping: rewrite.NewMapping(back.Location, home, nil),
-		out:     rewrite.NewMapping(origin.Location, origin.Folder, origin.ReadFrom),
-		ledger:  out, summary: summary,
-		rewritten: uri.Join(home, replica.RewrittenFolder), pass: strings.ToLower(rand.Text()[:passIDLength]),
+	return backPaths{
+		Mapping:   rewrite.NewMapping(back.Location, home, nil),
+		out:       rewrite.NewMapping(origin.Location, origin.Folder, origin.ReadFrom),
+		ledger:    out,
+		summary:   summary,
+		rewritten: uri.Join(home, replica.RewrittenFolder),
+		pass:      strings.ToLower(rand.Text()[:passIDLength]),
 	}
 }
 
-func (w wayBack) Rewritten(recorded string) (string, error) {
+func (w backPaths) Rewritten(recorded string) (string, error) {
 	path, err := w.Mapping.Rewritten(recorded)
 	return uri.Join(w.rewritten, w.pass) + strings.TrimPrefix(path, w.rewritten), err
 }
 
 // Copied keeps the source's own spelling, since its engines may know only s3a, say.
-func (w wayBack) Copied(recorded string) (string, error) {
+func (w backPaths) Copied(recorded string) (string, error) {
 	recorded = respell(recorded, w.summary.Origin.Folder)
 	record, found, err := w.ledger.File(w.summary.Relative(recorded))
 	if err != nil || found && record.Kind == state.Data {
@@ -65,11 +67,8 @@ func respell(path, folder string) string {
 
 func trimmed(folder string) string { return strings.TrimRight(folder, "/") }
 
-// twinFinder is a filecopy.Job's Twin.
-type twinFinder = func(source, target string) (state.File, bool, error)
-
-// twinsIn finds data files that a ledger has copied in the opposite direction.
-func twinsIn(l *ledger.Ledger) twinFinder {
+// twinsIn finds data files that a ledger has copied in the opposite direction, for a filecopy.Job's Twin.
+func twinsIn(l *ledger.Ledger) func(source, target string) (state.File, bool, error) {
 	summary := l.Summary()
 	return func(source, target string) (state.File, bool, error) {
 		record, found, err := l.File(summary.Relative(source))

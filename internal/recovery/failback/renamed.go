@@ -14,19 +14,19 @@ import (
 
 // namesOf returns the names under which the destination has a promoted table that has lost its own.
 func (c *changes) namesOf(r *replica.Replica) (names []catalog.Name) {
-	for _, s := range c.strangers {
+	for _, s := range c.unknown {
 		if s.err != nil {
 			continue
 		}
-		if properties := r.Recognise(s.Document).Properties; properties[metadata.Receipts] == r.Folder() &&
-			properties[metadata.Role] == metadata.RolePrimary {
+		properties := r.Recognise(s.Document).Properties
+		if properties[metadata.Receipts] == r.Folder() && properties[metadata.Role] == metadata.RolePrimary {
 			names = append(names, s.Name)
 		}
 	}
 	return names
 }
 
-// findRenamed has each promoted table that was renamed go by its new names. It writes nothing.
+// findRenamed gives each promoted table that was renamed its new names, in memory only.
 func (c *changes) findRenamed(ctx context.Context) {
 	for _, r := range c.ours() {
 		if r.State != replica.PromotedLost {
@@ -46,13 +46,15 @@ func (c *changes) takeName(ctx context.Context, t *table, names []catalog.Name) 
 	if len(names) > 1 {
 		return fmt.Errorf("it is called both %s and %s now; drop one of them without purging, and run this again", names[0], names[1])
 	}
-	home, err := c.homeOf(names[0])
-	if taken := r.CheckNameFree(); errors.Is(err, errNotSelected) && taken != nil {
-		return fmt.Errorf("it was renamed to %s, and %w; add one and run this again. To give it its name back instead: %w", names[0], err, taken)
-	} else if errors.Is(err, errNotSelected) {
+	home, err := c.sourceNameOf(names[0])
+	switch taken := r.CheckNameFree(); {
+	case errors.Is(err, errNotSelected) && taken != nil:
+		return fmt.Errorf("it was renamed to %s, and %w; add one and run this again. To give it its name back instead: %w",
+			names[0], err, taken)
+	case errors.Is(err, errNotSelected):
 		return fmt.Errorf("it was renamed to %s, and %w; add one and run this again, "+
-			"or give it its name back with `icemirror restore %s --register`", names[0], err, replica.Argument(r.Name.String()))
-	} else if err != nil {
+			"or give it its name back with `icemirror restore %s --register`", names[0], err, t.argument())
+	case err != nil:
 		return err
 	}
 	t.Change, t.FormerName = WasRenamed, r.Source.String()
@@ -83,7 +85,7 @@ func (c *changes) rename(ctx context.Context) {
 		}
 		t, inRing := nextToRename(pending)
 		if inRing {
-			t.Fail(t.stepAside(ctx))
+			t.Fail(t.takeSpareName(ctx))
 			continue
 		}
 		t.Fail(t.renameAtSource(ctx))
@@ -110,7 +112,7 @@ func nextToRename(pending []*table) (next *table, inRing bool) {
 // checkRename makes all the checks that a failback would, so that no name changes for a table that is then refused.
 func (t *table) checkRename(ctx context.Context) error {
 	r := t.replica
-	if promoted, err := t.look(ctx, replica.Failback); !promoted || err != nil && !errors.Is(err, errAnotherTable) {
+	if promoted, err := t.inspect(ctx, replica.Failback); !promoted || err != nil && !errors.Is(err, errAnotherTable) {
 		t.Change, t.FormerName = "", ""
 		return err
 	}
@@ -148,7 +150,8 @@ func (t *table) findHalfRenamed(ctx context.Context) error {
 		at, err := t.sourceSide().Load(ctx, former)
 		if err = replica.UnlessDenied(err); err != nil {
 			return err
-		} else if at != nil && at.Same(t.old.Pointer) {
+		}
+		if at != nil && at.Same(t.old.Pointer) {
 			t.old.Name = former
 		}
 	}
@@ -161,8 +164,8 @@ func (t *table) spareName() catalog.Name {
 	return name
 }
 
-// stepAside frees a name. If the run dies now, the next one finds the table by its UUID.
-func (t *table) stepAside(ctx context.Context) error {
+// takeSpareName frees a name. If the run dies now, the next one finds the table by its UUID.
+func (t *table) takeSpareName(ctx context.Context) error {
 	name := t.spareName()
 	if err := t.moveOld(ctx, name); err != nil {
 		return err
@@ -175,9 +178,11 @@ func (t *table) stepAside(ctx context.Context) error {
 func (t *table) renameAtSource(ctx context.Context) error {
 	r := t.replica
 	if t.old == nil || t.old.Name.String() != r.Source.String() {
-		if taken, err := t.op.sourceHas(ctx, r.Source); err != nil {
+		taken, err := t.op.sourceHas(ctx, r.Source)
+		if err != nil {
 			return fmt.Errorf("read the source: %w", err)
-		} else if taken && !t.oldIsAt(ctx, r.Source) {
+		}
+		if taken && !t.oldIsAt(ctx, r.Source) {
 			return fmt.Errorf("it was renamed to %s, and %w", r.Name, nameTaken(r.Source))
 		}
 		if err := t.moveOld(ctx, r.Source); err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/icemirror/icemirror/internal/replica"
+	"github.com/icemirror/icemirror/internal/replica/lock"
 	"github.com/icemirror/icemirror/internal/replica/retention"
 )
 
@@ -47,16 +48,17 @@ func (o Operator) resume(ctx context.Context, unit []*table, selected replica.Se
 	})
 }
 
-// unfence takes it for done if another run has just done it.
+// unfence lets passes run again. It succeeds too if another run has just done that.
 func (t *table) unfence(ctx context.Context, reason string) error {
 	t.lockAdopted(ctx)
 	err := t.replica.Unfence(ctx, t.fence, reason)
-	if errors.Is(err, replica.ErrChanged) && t.replica.Summary().Promoted == nil {
-		return nil
-	} else if errors.Is(err, replica.ErrChanged) {
+	switch {
+	case !errors.Is(err, replica.ErrChanged):
+		return err
+	case t.replica.Summary().Promoted != nil:
 		return errors.New("it has been promoted again meanwhile")
 	}
-	return err
+	return nil
 }
 
 func (o Operator) recordCut(ctx context.Context, group string, members []*replica.Replica) error {
@@ -79,4 +81,18 @@ func notReplicatedYet(err error) error {
 	}
 	return fmt.Errorf("the old primary is a primary again, but is not replicated until `icemirror failback --finish` "+
 		"has run once more: %w", err)
+}
+
+// lockAdopted locks the files that engines wrote to the promoted table, on which the replica now rests.
+// It comes before the fence is lifted, since from then on status calls the replica safe by its last renewal.
+func (t *table) lockAdopted(ctx context.Context) {
+	if !t.op.Destination.Lock.IsOn() {
+		return
+	}
+	renewed := &lock.Renewed{Receipts: t.replica.Folder()}
+	lock.Keeper{Destination: t.op.Destination}.RenewEach(ctx, []*lock.Renewed{renewed})
+	if renewed.Err != nil {
+		t.Warn("what was written to the promoted table may have no locks until `icemirror sync %s` sets them: %v",
+			replica.Argument(t.replica.Source.String()), renewed.Err)
+	}
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/icemirror/icemirror/state"
 )
 
-// Whatever changes roles takes a data file that both sides have for the same on both. Iceberg promises that, but some
-// writers change a file in place and add it again. On the side that wins, its new rows would then not be copied. On the
-// side that gives way, they would stand in for the old ones, or be overwritten though a stranded table needs them.
+// A change of roles assumes that a data file which both sides have is the same on both. Iceberg promises that, but some
+// writers change a file in place and add it again. If that side becomes the primary ("wins"), the new rows would not be copied.
+// If it does not, they would stand in for the old ones, or be overwritten though a stranded table needs them.
 
 // checkPromotedReuse refuses a promoted table that has added a replicated path again with other bytes.
 // If it wins, a file that is gone is refused too, since the source's copy would take its place.
@@ -27,8 +27,9 @@ func (t *table) checkPromotedReuse(ctx context.Context, wins bool) error {
 		return nil
 	}
 	out := r.Summary()
-	added := t.sinceAlike(ctx)
-	added.table, added.files = r.Document.Table, r.Document.Manifests(d.Store, d.Keys)
+	added := t.sinceReplicated(ctx)
+	added.table = r.Document.Table
+	added.files = r.Document.Manifests(d.Store, d.Keys)
 	// All that the promoted table had from the start came with the base.
 	added.wholeHistory = true
 	if t.old != nil {
@@ -64,23 +65,25 @@ func (t *table) returnedRecord(path string) (ledger.Record, bool, error) {
 	if r.Back == nil || r.Back.Summary().Origin == nil {
 		return ledger.Record{}, false, nil
 	}
-	home, err := newWayBack(r.Ledger, r.Back.Summary().Origin).Copied(path)
+	home, err := newBackPaths(r.Ledger, r.Back.Summary().Origin).Copied(path)
 	if err != nil {
 		return ledger.Record{}, false, err
 	}
 	return dataRecord(r.Back, home)
 }
 
-// checkSourceReuse is checkPromotedReuse for the source's table. Needed, unless nil, has the only files of the replica that matter.
+// checkSourceReuse is checkPromotedReuse for the source's table. If needed is not nil, only those of the replica's files are checked.
 func (t *table) checkSourceReuse(ctx context.Context, wins bool, needed map[string]bool) error {
 	if t.old == nil || t.oldFollows() {
 		return nil
 	}
 	r := t.replica
-	out, access := r.Summary(), t.op.Source.AccessTo(t.old.Name)
-	files, paths := access.Table(r.Homes()...), replica.PathsOf(r.Ledger, out, 0)
-	added := t.sinceAlike(ctx)
-	added.table, added.files = t.old.Table, t.old.Manifests(files, files.Keys)
+	out := r.Summary()
+	files := t.op.Source.AccessTo(t.old.Name).Table(r.Homes()...)
+	paths := replica.PathsOf(r.Ledger, out, 0)
+	added := t.sinceReplicated(ctx)
+	added.table = t.old.Table
+	added.files = t.old.Manifests(files, files.Keys)
 	if r.InCatalog() {
 		maps.Copy(added.shared, r.Document.SnapshotIDs())
 	}
@@ -124,8 +127,8 @@ func (t *table) checkSourceReuse(ctx context.Context, wins bool, needed map[stri
 	})
 }
 
-// sinceAlike begins at the last version that was replicated. An engine may have deleted its file, and then its receipt has to do.
-func (t *table) sinceAlike(ctx context.Context) additions {
+// sinceReplicated takes the last replicated version as the base. If an engine has deleted its file, its receipt gives the time.
+func (t *table) sinceReplicated(ctx context.Context) additions {
 	added := additions{base: &metadata.Table{}, shared: map[int64]bool{}, wholeHistory: true}
 	last := t.replica.Summary().Published
 	if last == nil {
@@ -150,10 +153,10 @@ func dataRecord(l *ledger.Ledger, path string) (ledger.Record, bool, error) {
 	return record, found && record.Kind == state.Data, err
 }
 
-// differs says how a file fails to be the one on a receipt, or nothing.
+// differs says how a file differs from its receipt. It is empty if it does not.
 func (t *table) differs(ctx context.Context, files store.Store, file manifest.File, receipt state.File, mustExist bool) (string, error) {
 	receipt.Path = file.Path
-	same, err := check.Intact(ctx, files, t.op.Pool.Lane(t.replica.Settings.Priority), receipt)
+	same, err := check.Intact(ctx, files, t.lane(), receipt)
 	switch gone := errors.Is(err, store.ErrNotFound); {
 	case gone && mustExist:
 		return "and the file is gone, so the other side's copy may hold other rows (put it back if you can)", nil
@@ -166,9 +169,9 @@ func (t *table) differs(ctx context.Context, files store.Store, file manifest.Fi
 }
 
 func reusedError(side, path, evidence string) error {
-	return fmt.Errorf("a commit to %[1]s adds %[2]s again, %[3]s; both tables stay as they are. That path may have the only copy of its rows: "+
-		"compact %[1]s so that they get a new file, expire all its snapshots that have the old one, delete that if it is still there, "+
-		"and run this again", side, path, evidence)
+	return fmt.Errorf("a commit to %[1]s adds %[2]s again, %[3]s; both tables stay as they are. "+
+		"That path may have the only copy of its rows: compact %[1]s so that they get a new file, "+
+		"expire all its snapshots that have the old one, delete that if it is still there, and run this again", side, path, evidence)
 }
 
 // checkReuse looks at both sides of a promotion.

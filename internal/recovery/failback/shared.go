@@ -13,21 +13,27 @@ import (
 // No commit can edit a snapshot. So a snapshot that both sides have keeps, on each, the manifest
 // list that it has there, once the two have been shown to hold the same files and deletes.
 
-// compare holds the promoted table against a version of the source.
+// compare checks the snapshots that the promoted table shares with a version of the source.
 func (t *table) compare(ctx context.Context, source replica.Found, sameFile func(path, sourcePath string) bool) (check.Shared, error) {
 	return check.Compare(ctx, check.Comparison{
-		Store: t.op.Destination.Store, Keys: t.op.Destination.Keys, Folder: t.promotedFolder(), Table: t.replica.Document.Table,
-		SourceFiles: t.op.Source.AccessTo(source.Name).Table(t.replica.Homes()...), Source: source.Table,
-		Lane: t.op.Pool.Lane(t.replica.Settings.Priority), SameFile: sameFile,
+		Store:       t.op.Destination.Store,
+		Keys:        t.op.Destination.Keys,
+		Folder:      t.promotedFolder(),
+		Table:       t.replica.Document.Table,
+		SourceFiles: t.op.Source.AccessTo(source.Name).Table(t.replica.Homes()...),
+		Source:      source.Table,
+		Lane:        t.lane(),
+		SameFile:    sameFile,
 	})
 }
 
-// keptAtHome gives the old primary's own manifest lists and manifests for the promoted table's. It gives none if they are in doubt.
-func (t *table) keptAtHome(ctx context.Context, origin *state.Origin) (kept map[string]string, sound bool, _ error) {
+// keptAtSource maps the promoted table's manifest lists and manifests to the old primary's own.
+// If any of those is in doubt, the map is empty and sound is false.
+func (t *table) keptAtSource(ctx context.Context, origin *state.Origin) (kept map[string]string, sound bool, _ error) {
 	if t.old == nil {
 		return nil, true, nil
 	}
-	paths := newWayBack(t.replica.Ledger, origin)
+	paths := newBackPaths(t.replica.Ledger, origin)
 	shared, err := t.compare(ctx, *t.old, func(path, sourcePath string) bool {
 		// Deletes meet a data file only under the very same spelling.
 		home, err := paths.Copied(path)
@@ -44,8 +50,8 @@ func (t *table) keptAtHome(ctx context.Context, origin *state.Origin) (kept map[
 	return shared.Lists, true, nil
 }
 
-// broughtBack is keptAtHome by the receipts of the way back, for an old primary that has been checked before.
-func broughtBack(back *ledger.Ledger) (map[string]string, error) {
+// keptByReceipts is keptAtSource for an old primary that has been checked before. It reads only the receipts of the way back.
+func keptByReceipts(back *ledger.Ledger) (map[string]string, error) {
 	kept, summary := map[string]string{}, back.Summary()
 	for record, err := range back.Files() {
 		if err != nil {
@@ -58,7 +64,7 @@ func broughtBack(back *ledger.Ledger) (map[string]string, error) {
 	return kept, nil
 }
 
-// keptAtDestination gives the manifest lists that engines wrote for the promoted table, for the source's that were made from them.
+// keptAtDestination maps the source's manifest lists to those of the promoted table from which a failback made them.
 // A catalog that takes our metadata files as they are needs none, and lists of our own can be repaired.
 func (t *table) keptAtDestination(ctx context.Context, source replica.Found, paths replica.Paths) (map[string]string, error) {
 	limits, err := t.op.Destination.Limits(ctx)

@@ -25,13 +25,13 @@ func (t *table) keepOldPrimary(ctx context.Context, origin *state.Origin) error 
 		return nil
 	}
 	promoted, known, err := r.Ledger.Point(t.fence.Metadata)
-	// A replica with less history, or in a catalog without branches and tags, never had these.
+	if err != nil {
+		return err
+	}
+	// These are the refs that the replica never had, since it has less history or its catalog has no branches and tags.
 	var refs []string
 	if r.Document.Properties[metadata.History] != "" {
 		refs = slices.DeleteFunc(t.old.OtherRefs(), func(name string) bool { return slices.Contains(r.Document.OtherRefs(), name) })
-	}
-	if err != nil {
-		return err
 	}
 	if known && promoted.History.Omitted == 0 && len(refs) == 0 && isVersion(t.old.Document, promoted.Source) {
 		if forgets, err := t.forgetsHistory(ctx); !forgets {
@@ -44,16 +44,16 @@ func (t *table) keepOldPrimary(ctx context.Context, origin *state.Origin) error 
 	onlyThere := t.old.Lacks(promoted, r.Document)
 	if written, _ := t.op.Destination.HasCommits(ctx, r.Document); !written && len(onlyThere) > 0 && promoted.RestoredFrom == "" {
 		t.Warn("nothing was written to the promoted table, and the source has later commits; to leave the source as it is, "+
-			"`icemirror promote %s --undo` ends a promotion in place of a failback", replica.Argument(r.Name.String()))
+			"`icemirror promote %s --undo` ends a promotion in place of a failback", t.argument())
 	}
-	aside := newAside(*t.old, r.Source, atSource, onlyThere)
-	if err := t.placeAtSource(ctx, &aside, origin); err != nil {
+	kept := newStranded(*t.old, r.Source, atSource, onlyThere)
+	if err := t.placeAtSource(ctx, &kept, origin); err != nil {
 		return err
 	}
-	if err := t.setAside(ctx, &aside, nil); err != nil || t.dryRun {
+	if err := t.keepStranded(ctx, &kept, nil); err != nil || t.dryRun {
 		return err
 	}
-	return t.record(ctx, aside)
+	return t.pinStranded(ctx, kept)
 }
 
 // forgetsHistory reports whether the promoted table's catalog drops, at any commit, a snapshot that the source's would keep.
@@ -79,23 +79,24 @@ func isVersion(document replica.Document, version state.Source) bool {
 }
 
 // placeAtSource puts the folder beside the old primary's, where removing that one's orphan files does not reach.
-func (t *table) placeAtSource(ctx context.Context, aside *aside, origin *state.Origin) error {
+func (t *table) placeAtSource(ctx context.Context, kept *stranded, origin *state.Origin) error {
 	home, err := t.home()
 	if err != nil {
 		return err
 	}
-	if aside.folder == "" {
-		if _, _, err := (scope.Access{Allow: t.op.Source.Allow}).Table(t.replica.Homes()...).Locate(origin.Folder); err != nil {
-			return fmt.Errorf("failback would write outside the old primary: %s", err.Error())
+	if kept.folder == "" {
+		oldPrimary := scope.Access{Allow: t.op.Source.Allow}.Table(t.replica.Homes()...)
+		if err := checkWithin(oldPrimary, origin.Folder); err != nil {
+			return err
 		}
-		beside := uri.Join(uri.Dir(origin.Folder), pattern.StrandedNamespace+"-"+aside.name.Table)
+		beside := uri.Join(uri.Dir(origin.Folder), pattern.StrandedNamespace+"-"+kept.name.Table)
 		if strings.Trim(uri.Parse(origin.Folder).Key, "/") == "" {
 			// The table is at the top of its bucket. Engines pass over folders that start with an underscore.
-			beside = uri.Join(origin.Folder, "_"+pattern.StrandedNamespace, aside.name.Table)
+			beside = uri.Join(origin.Folder, "_"+pattern.StrandedNamespace, kept.name.Table)
 		}
-		aside.folder = cmp.Or(t.place(ctx, home, *aside), beside)
+		kept.folder = cmp.Or(t.place(ctx, home, *kept), beside)
 	}
-	atHome, err := t.pathsAtHome(ctx, home, origin)
+	atHome, err := t.pathsAtSource(ctx, home, origin)
 	if err != nil {
 		return err
 	}
@@ -103,11 +104,11 @@ func (t *table) placeAtSource(ctx context.Context, aside *aside, origin *state.O
 		// The service, or the other config's prune, would take the shared files.
 		atHome = nil
 	}
-	aside.from, aside.shared = t.op.Source, map[string]bool{}
+	kept.from, kept.shared = t.op.Source, map[string]bool{}
 	for path := range atHome {
-		aside.shared[path] = true
+		kept.shared[path] = true
 	}
-	aside.to, err = t.home(aside.folder)
+	kept.to, err = t.home(kept.folder)
 	return err
 }
 
@@ -123,22 +124,23 @@ func (t *table) oldIsAnothersReplica() bool {
 }
 
 // place gives the folder that the catalog chooses, if it does. One that cannot hold the table says so when it is registered.
-func (t *table) place(ctx context.Context, side replica.Destination, aside aside) string {
+func (t *table) place(ctx context.Context, side replica.Destination, kept stranded) string {
 	if t.dryRun && side.Managed() {
 		// To ask would reserve the name.
 		return ""
 	}
-	placement, _ := side.Place(ctx, aside.name, aside.id)
+	placement, _ := side.Place(ctx, kept.name, kept.id)
 	if placement.Folder != "" || t.dryRun {
 		return placement.Folder
 	}
-	if namespace, _ := side.NamespaceFolder(ctx, aside.name); namespace != "" && (side.AtSource || replica.Below(namespace, side.Warehouse)) {
-		return uri.Join(namespace, aside.name.Table)
+	namespace, _ := side.NamespaceFolder(ctx, kept.name)
+	if namespace != "" && (side.AtSource || replica.Below(namespace, side.Warehouse)) {
+		return uri.Join(namespace, kept.name.Table)
 	}
 	return ""
 }
 
-// separateStranded gives the source's stranded tables copies of the files that the promoted table has let go of since they were made.
+// separateStranded gives the source's stranded tables their own copies of shared files that the promoted table no longer has.
 func (t *table) separateStranded(ctx context.Context) error {
 	back := t.replica.Back
 	for _, pin := range replica.Pins(back.Summary(), replica.StrandedPin) {
@@ -148,18 +150,18 @@ func (t *table) separateStranded(ctx context.Context) error {
 		} else if err != nil {
 			return fmt.Errorf("read %s: %w", pin.Label, err)
 		}
-		aside := aside{Found: found, name: found.Name, id: found.UUID(), side: atSource, holds: pin.Reason}
+		kept := stranded{Found: found, name: found.Name, id: found.UUID(), side: atSource, holds: pin.Reason}
 		if !t.sharesFolder(found) {
-			aside.folder = found.Location
+			kept.folder = found.Location
 		}
-		if err := t.placeAtSource(ctx, &aside, back.Summary().Origin); err != nil {
+		if err := t.placeAtSource(ctx, &kept, back.Summary().Origin); err != nil {
 			return err
 		}
-		if err := t.setAside(ctx, &aside, &found.Pointer); err != nil {
+		if err := t.keepStranded(ctx, &kept, &found.Pointer); err != nil {
 			return err
 		}
-		if aside.file != "" {
-			if err := t.record(ctx, aside); err != nil {
+		if kept.file != "" {
+			if err := t.pinStranded(ctx, kept); err != nil {
 				return err
 			}
 		}
@@ -167,8 +169,9 @@ func (t *table) separateStranded(ctx context.Context) error {
 	return nil
 }
 
-func (t *table) record(ctx context.Context, aside aside) error {
-	pin := replica.Pin{Kind: replica.StrandedPin, Label: aside.name.String(), Metadata: aside.file, Reason: aside.holds}
+// pinStranded records a stranded table in the receipts of the way back, where later runs find it.
+func (t *table) pinStranded(ctx context.Context, kept stranded) error {
+	pin := replica.Pin{Kind: replica.StrandedPin, Label: kept.name.String(), Metadata: kept.file, Reason: kept.holds}
 	return pin.SetIf(ctx, t.replica.Back, nil)
 }
 
@@ -182,8 +185,8 @@ func (t *table) findStranded(ctx context.Context, pin replica.Pin) (replica.Foun
 }
 
 // sharesFolder is true of a stranded table that an earlier release made.
-func (t *table) sharesFolder(stranded replica.Found) bool {
-	return uri.Canonical(stranded.Location) == uri.Canonical(t.replica.Back.Summary().Origin.Folder)
+func (t *table) sharesFolder(found replica.Found) bool {
+	return uri.Canonical(found.Location) == uri.Canonical(t.replica.Back.Summary().Origin.Folder)
 }
 
 // listStranded adds the tables that earlier runs have made.

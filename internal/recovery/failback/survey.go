@@ -44,7 +44,7 @@ func (t *table) survey(ctx context.Context, home replica.Destination, origin *st
 		return faults{}, err
 	}
 	found := faults{missing: map[string]bool{}, damaged: map[string]bool{}}
-	lane := t.op.Pool.Lane(t.replica.Settings.Priority)
+	lane := t.lane()
 	var mu sync.Mutex
 	t.FilesHashed, t.DamagedFiles = 0, nil
 	_, err = parallel.Map(ctx, lane.Width(), files, func(ctx context.Context, file expected) (bool, error) {
@@ -59,9 +59,11 @@ func (t *table) survey(ctx context.Context, home replica.Destination, origin *st
 		if hash {
 			t.FilesHashed++
 		}
-		if errors.Is(err, store.ErrNotFound) {
-			found.missing[file.Path], err = true, nil
-		} else if err == nil && !sound {
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			found.missing[file.Path] = true
+			return false, nil
+		case err == nil && !sound:
 			found.damaged[file.Path] = true
 		}
 		return sound, err
@@ -97,8 +99,8 @@ func (e expected) matches(object store.Object) (sound, known bool) {
 	return object.Size == e.Size, false
 }
 
-// judge refuses to overwrite a damaged file unasked.
-func (t *table) judge() error {
+// checkDamage refuses to overwrite a damaged file without --repair.
+func (t *table) checkDamage() error {
 	count := english.Plural(len(t.DamagedFiles), "file", "")
 	switch {
 	case len(t.DamagedFiles) == 0:
@@ -107,7 +109,7 @@ func (t *table) judge() error {
 		t.Warn("good copies are written over %s at the source", count)
 		return nil
 	}
-	command := "icemirror failback " + replica.Argument(t.replica.Name.String()) + " --repair"
+	command := "icemirror failback " + t.argument() + " --repair"
 	if t.op.Finish {
 		command += " --finish"
 	}
@@ -116,12 +118,12 @@ func (t *table) judge() error {
 }
 
 // expectedFiles are the promoted table's data files that came from the source or went back to it.
-// Manifests and deletes are for when there is no promoted table to compare them with.
+// WithManifests adds manifests and delete files, for when there is no promoted table to compare them with.
 func (t *table) expectedFiles(
 	ctx context.Context, home replica.Destination, origin *state.Origin, withManifests bool,
 ) (files []expected, _ error) {
 	out, back := t.replica.Ledger, t.replica.Back
-	atHome, err := t.pathsAtHome(ctx, home, origin)
+	atHome, err := t.pathsAtSource(ctx, home, origin)
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +136,18 @@ func (t *table) expectedFiles(
 	returned := map[string]bool{}
 	for target, path := range atHome {
 		returned[backSummary.Relative(target)] = true
-		if _, listed, err := back.File(backSummary.Relative(target)); err != nil {
+		_, listed, err := back.File(backSummary.Relative(target))
+		if err != nil {
 			return nil, err
-		} else if listed {
+		}
+		if listed {
 			continue
 		}
-		if record, listed, err := out.File(outSummary.Relative(path)); err != nil {
+		record, listed, err := out.File(outSummary.Relative(path))
+		if err != nil {
 			return nil, err
-		} else if listed && record.Kind == state.Data {
+		}
+		if listed && record.Kind == state.Data {
 			record.Path = target
 			files = append(files, expected{File: record.File, seen: outTimes(record.Receipt), copiedTo: path})
 		}
@@ -160,8 +166,8 @@ func (t *table) expectedFiles(
 	return files, nil
 }
 
-// pathsAtHome maps each data file that the old primary must have to its path in the promoted table, if that is still there.
-func (t *table) pathsAtHome(ctx context.Context, home replica.Destination, origin *state.Origin) (map[string]string, error) {
+// pathsAtSource maps each data file that the old primary must have to its path in the promoted table, if that is still there.
+func (t *table) pathsAtSource(ctx context.Context, home replica.Destination, origin *state.Origin) (map[string]string, error) {
 	atHome := map[string]string{}
 	if !t.replica.InCatalog() {
 		contents, err := t.old.Contents(ctx, home.Store, home.Keys)
@@ -177,7 +183,7 @@ func (t *table) pathsAtHome(ctx context.Context, home replica.Destination, origi
 		}
 		t.contents = contents
 	}
-	paths := newWayBack(t.replica.Ledger, origin)
+	paths := newBackPaths(t.replica.Ledger, origin)
 	for path := range t.contents {
 		target, err := paths.Copied(path)
 		if err != nil {

@@ -72,7 +72,7 @@ type sourceRestore struct {
 	choice recovery.Choice
 	// at is what the source's catalog holds, or nil. It is set without old if that file is lost.
 	at   *catalog.Pointer
-	way  wayHome
+	way  backPlan
 	pass *replication.Pass
 	// commits is false if the source is at the point already, and at most lacks files.
 	commits bool
@@ -93,7 +93,7 @@ func (o Operator) ToSource(
 		restorer.Agreed = append(restorer.Agreed, &planned.Result)
 	}
 	defer o.Display.Begin("restoring at the source")()
-	return slices.Concat(replica.Map(restorer.ChooseForSource(ctx, selected), func(choices []recovery.Choice) (results []*SourceResult) {
+	restoreChoices := func(choices []recovery.Choice) (results []*SourceResult) {
 		var unit []*sourceRestore
 		for _, choice := range choices {
 			t := &table{op: o, dryRun: dryRun, replica: choice.Replica, progress: o.Display.Track(choice.Table)}
@@ -106,7 +106,8 @@ func (o Operator) ToSource(
 			results = append(results, s.result())
 		}
 		return results
-	})...)
+	}
+	return slices.Concat(replica.Map(restorer.ChooseForSource(ctx, selected), restoreChoices)...)
 }
 
 func (o Operator) restoreUnit(ctx context.Context, unit []*sourceRestore, selected replica.Selection, agreed []*SourceResult) {
@@ -125,7 +126,8 @@ func (o Operator) restoreUnit(ctx context.Context, unit []*sourceRestore, select
 		if failed >= 0 {
 			s.Warn("its group is restored only in part, since %s failed; keep the writers stopped, and run this again", unit[failed].Table)
 		}
-		if s.Status = replica.Unchanged; s.Changes {
+		s.Status = replica.Unchanged
+		if s.Changes {
 			s.End(recovery.Restored)
 		}
 		s.maintain(ctx)
@@ -133,7 +135,7 @@ func (o Operator) restoreUnit(ctx context.Context, unit []*sourceRestore, select
 	})
 }
 
-// checkUnmoved lets a writer stop all of a group, and not only the member that it wrote to.
+// checkUnmoved runs for all of a group before any commit, so that a write to one member stops them all.
 func (s *sourceRestore) checkUnmoved(ctx context.Context) error {
 	now, err := s.way.home.Load(ctx, s.replica.Source)
 	if err == nil && ((now == nil) != (s.at == nil) || now != nil && !now.Same(*s.at)) {
@@ -142,7 +144,8 @@ func (s *sourceRestore) checkUnmoved(ctx context.Context) error {
 	return err
 }
 
-var errWriter = errors.New("the source's table has had a commit meanwhile, and stays as that left it; stop its writers, and run this again")
+var errWriter = errors.New("the source's table has had a commit meanwhile, and stays as that left it; " +
+	"stop its writers, and run this again")
 
 func (s *sourceRestore) commit(ctx context.Context) error {
 	if !s.commits {
@@ -166,11 +169,17 @@ func (s *sourceRestore) commit(ctx context.Context) error {
 
 func (s *sourceRestore) result() *SourceResult {
 	result := &SourceResult{
-		Result: *s.choice.Result, Kept: s.kept, DamagedFiles: s.DamagedFiles,
-		FilesCopied: s.FilesCopied, BytesCopied: s.BytesCopied, FilesRewritten: s.FilesRewritten,
+		Result:         *s.choice.Result,
+		Replaces:       s.replaces(),
+		Kept:           s.kept,
+		FilesCopied:    s.FilesCopied,
+		BytesCopied:    s.BytesCopied,
+		FilesRewritten: s.FilesRewritten,
+		DamagedFiles:   s.DamagedFiles,
 	}
-	result.Outcome, result.Stranded, result.MetadataLocation = s.Outcome, s.Stranded, s.MetadataLocation
-	result.Replaces = s.replaces()
+	result.Outcome = s.Outcome
+	result.Stranded = s.Stranded
+	result.MetadataLocation = s.MetadataLocation
 	// A plan in which all is refused needs no question.
 	result.Changes = s.Changes && s.Status != replica.Failed
 	return result

@@ -96,9 +96,9 @@ func (s *sourceRestore) keepReplaced(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	aside := newAside(*s.old, r.Source, atSource, s.old.Lacks(chosen, s.choice.Document))
-	if err = s.placeAtSource(ctx, &aside, s.way.origin); err == nil {
-		err = s.setAside(ctx, &aside, nil)
+	kept := newStranded(*s.old, r.Source, atSource, s.old.Lacks(chosen, s.choice.Document))
+	if err = s.placeAtSource(ctx, &kept, s.way.origin); err == nil {
+		err = s.keepStranded(ctx, &kept, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; run this again or, if that version is beyond saving, first %s",
@@ -141,7 +141,8 @@ func (s *sourceRestore) checkOnlyCopies(ctx context.Context, point state.Point) 
 	}
 	maps.DeleteFunc(leaving, func(path string, _ bool) bool { return s.contents[path] })
 	lane := s.op.Pool.Lane(r.Settings.Priority)
-	_, err = parallel.Map(ctx, lane.Width(), slices.Collect(maps.Keys(leaving)), func(ctx context.Context, path string) (intact bool, _ error) {
+	paths := slices.Collect(maps.Keys(leaving))
+	_, err = parallel.Map(ctx, lane.Width(), paths, func(ctx context.Context, path string) (intact bool, _ error) {
 		record, listed, err := r.File(r.Summary().Relative(path))
 		if listed {
 			record.Path = path

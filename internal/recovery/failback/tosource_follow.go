@@ -41,7 +41,7 @@ func (s *sourceRestore) holdReplica(ctx context.Context) error {
 	return cmp.Or(replica.NotPromoted(r.Summary()), s.op.Destination.AwaitPasses(ctx, r.Ledger, r.Name, s.op.Log))
 }
 
-// holdReason is all that tells of a run which dies, so it names what that run has kept.
+// holdReason names what this run has kept. If the run dies, the hold is the only record of that.
 func (s *sourceRestore) holdReason() string {
 	reason := "`restore --to-source` of the point " + s.choice.Point + " was begun, and is not known to have finished; " +
 		"running it again finishes it"

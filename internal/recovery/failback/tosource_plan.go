@@ -22,7 +22,9 @@ import (
 // plan finds out what is to be done, and all that stands in its way. It writes nothing.
 func (s *sourceRestore) plan(ctx context.Context, agreed []*SourceResult) (err error) {
 	atPoint := *s.choice.Replica
-	atPoint.Pointer, atPoint.Document, atPoint.Back = &s.choice.Version, s.choice.Document, s.newLedger()
+	atPoint.Pointer = &s.choice.Version
+	atPoint.Document = s.choice.Document
+	atPoint.Back = s.newLedger()
 	s.replica = &atPoint
 	if err := s.findSource(ctx); err != nil {
 		return err
@@ -31,7 +33,8 @@ func (s *sourceRestore) plan(ctx context.Context, agreed []*SourceResult) (err e
 		return planned.Table == s.Table && planned.Status != replica.Failed && planned.Replaces == s.replaces()
 	}
 	if agreed != nil && !slices.ContainsFunc(agreed, isAgreed) {
-		return errors.New("the source's table is no longer as it was in the plan, and stays as it is; stop its writers, and run this again")
+		return errors.New("the source's table is no longer as it was in the plan, and stays as it is; " +
+			"stop its writers, and run this again")
 	}
 	if err := s.planFiles(ctx); err != nil {
 		return err
@@ -113,7 +116,7 @@ func (s *sourceRestore) planFiles(ctx context.Context) (err error) {
 	if err := s.checkSourceReuse(ctx, false, s.contents); err != nil {
 		return fmt.Errorf("%w; or restore the point as a separate table with --as", err)
 	}
-	if s.way.kept, _, err = s.keptAtHome(ctx, s.way.origin); err != nil {
+	if s.way.kept, _, err = s.keptAtSource(ctx, s.way.origin); err != nil {
 		return err
 	}
 	if s.pass, err = s.planBack(ctx, s.way); err != nil {

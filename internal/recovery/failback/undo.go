@@ -13,7 +13,6 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/recovery"
 	"github.com/icemirror/icemirror/internal/replica"
-	"github.com/icemirror/icemirror/internal/replication"
 	"github.com/icemirror/icemirror/state"
 )
 
@@ -21,14 +20,14 @@ import (
 func (o Operator) Undo(ctx context.Context, selected replica.Selection, dryRun bool) (results []*recovery.Result) {
 	tables := o.begin(ctx, selected, dryRun)
 	if slices.ContainsFunc(tables, func(t *table) bool { return t.replica.State.IsPromoted() }) {
-		results = o.nameCreated(ctx, selected)
+		results = o.reportCreated(ctx, selected)
 	}
 	done := o.Display.Count("undoing", len(tables))
 	replica.Each(replica.Units(tables, func(t *table) string { return t.replica.Settings.Group }), func(unit []*table) {
 		defer done(len(unit))
 		replica.Step(unit, func(t *table) error {
 			t.Table = t.replica.Name.String()
-			if err := t.lookForUndo(ctx); err != nil || !t.Open() {
+			if err := t.inspectForUndo(ctx); err != nil || !t.Open() {
 				return err
 			}
 			return t.checkCatalogCanUndo(ctx)
@@ -56,9 +55,9 @@ func (o Operator) Undo(ctx context.Context, selected replica.Selection, dryRun b
 	return results
 }
 
-// lookForUndo leaves the table open if it has a promotion that can be undone.
-func (t *table) lookForUndo(ctx context.Context) error {
-	promoted, err := t.look(ctx, replica.Undo)
+// inspectForUndo leaves the table open if it has a promotion that can be undone.
+func (t *table) inspectForUndo(ctx context.Context) error {
+	promoted, err := t.inspect(ctx, replica.Undo)
 	if !promoted {
 		t.Status = replica.Unchanged
 		return err
@@ -90,7 +89,7 @@ func (t *table) checkCatalogCanUndo(ctx context.Context) error {
 }
 
 func (t *table) undo(ctx context.Context) (err error) {
-	if err := t.lookForUndo(ctx); err != nil || !t.Open() {
+	if err := t.inspectForUndo(ctx); err != nil || !t.Open() {
 		return err
 	}
 	defer func() {
@@ -115,7 +114,7 @@ func (t *table) undo(ctx context.Context) (err error) {
 
 func (t *table) checkUndo(ctx context.Context) error {
 	r := t.replica
-	name := replica.Argument(r.Name.String())
+	name := t.argument()
 	switch {
 	case t.oldFollows():
 		return fmt.Errorf("a failback has made the source follow this table, so it is no primary to follow; "+
@@ -171,7 +170,7 @@ func (t *table) fenceBothWays(ctx context.Context) error {
 	if err := r.Back.Append(ctx, state.Receipt{Kind: state.Promote, Subject: replica.Undoing}, nil); err != nil {
 		return err
 	}
-	// No swap of ours at the source would stop a failback's, so all are waited for: none has the empty name.
+	// No swap of ours at the source would stop a failback's. The empty name waits for all passes.
 	if err := t.op.Destination.AwaitPasses(ctx, r.Back, catalog.Name{}, t.op.Log); err != nil {
 		return err
 	}
@@ -203,52 +202,6 @@ func (t *table) keepCommits(ctx context.Context) error {
 		}
 	}
 	return t.keepLostCommits(ctx, "", primary)
-}
-
-// followAgain puts the source's current version in the promoted table's place, and gives up the points that are still broken then.
-// It calls keep once it knows that it can, and before it changes anything.
-func (t *table) followAgain(ctx context.Context, keep func(context.Context) error) error {
-	// A catalog that manages storage gives a dropped table a new folder, which is for an ordinary pass to fill.
-	follow := t.old != nil && (t.replica.Pointer != nil || !t.op.Destination.Managed())
-	var err error
-	if follow {
-		err = t.publishSource(ctx, keep)
-	} else {
-		err = keep(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	t.followed = follow
-	return t.giveUpBrokenPoints(ctx)
-}
-
-// publishSource is stopped by a commit that is made to the promoted table meanwhile.
-func (t *table) publishSource(ctx context.Context, keep func(context.Context) error) error {
-	r := t.replica
-	version, err := t.op.Source.Version(ctx, t.old.Name, t.old.Pointer)
-	if err != nil {
-		return err
-	}
-	pass, err := t.planReplica(ctx, t.old.Name, version, r.Settings.History)
-	if err == nil {
-		err = keep(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	if hold := r.Summary().Hold; hold != nil {
-		t.Warn("its hold ends too, and the source's version takes its place: %s", hold.Reason)
-	}
-	if t.dryRun && r.Point == nil {
-		return nil
-	} else if t.dryRun {
-		if lost := replication.Losses(r.Point, version.Document, r.Settings); lost != "" {
-			t.Warn("the source has lost %s, and the replica will follow that", lost)
-		}
-		return nil
-	}
-	return t.publishReplica(ctx, pass)
 }
 
 // syncAfterUndo is an ordinary pass, which gives a group its next cut, and a table that the source has created anew its replica.

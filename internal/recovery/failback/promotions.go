@@ -14,14 +14,14 @@ import (
 	"github.com/icemirror/icemirror/state"
 )
 
-// A destination's catalog may have tables of its own, which a failback must not make replicas. Nothing
-// but its age tells one from a table that was created in the outage. The store's clock gives that, and no writer's.
+// A destination's catalog may have tables of its own, which a failback must not make replicas. Only its age tells
+// such a table from one that was created during a promotion. That comes from the store's clock, and never from a writer's.
 
-// outage is the time for which a table was promoted. End is zero while it lasts.
-type outage struct{ start, end time.Time }
+// promotion is the time for which a table was promoted. End is zero while it lasts.
+type promotion struct{ start, end time.Time }
 
 // includes allows for a store that gives whole seconds.
-func (o outage) includes(stored time.Time) bool {
+func (o promotion) includes(stored time.Time) bool {
 	start := o.start
 	if stored.Nanosecond() == 0 {
 		start = start.Truncate(time.Second)
@@ -29,39 +29,39 @@ func (o outage) includes(stored time.Time) bool {
 	return !stored.Before(start) && (o.end.IsZero() || !stored.After(o.end))
 }
 
-// outages are the promotions of a config's tables.
-type outages struct {
+// promotions are the promotions of a config's tables.
+type promotions struct {
 	destination replica.Destination
 	replicas    []*replica.Replica
 	// latest has each one's last, once the receipts have been read for that.
-	latest []outage
+	latest []promotion
 	read   bool
 }
 
 // present are the promotions that have not ended.
-func (o *outages) present() (all []outage) {
+func (o *promotions) present() (all []promotion) {
 	for _, r := range o.replicas {
 		if fence := r.Summary().Promoted; fence != nil {
-			all = append(all, outage{start: fence.Time})
+			all = append(all, promotion{start: fence.Time})
 		}
 	}
 	return all
 }
 
 // last includes those that have ended, since a failback may have finished with all tables but a new one.
-func (o *outages) last(ctx context.Context) ([]outage, error) {
+func (o *promotions) last(ctx context.Context) ([]promotion, error) {
 	if o.read {
 		return o.latest, nil
 	}
-	var all []outage
+	var all []promotion
 	for _, r := range o.replicas {
-		var last outage
+		var last promotion
 		for event, err := range evidence.Events(ctx, r.Ledger, o.destination.Store) {
 			switch {
 			case err != nil:
 				return nil, err
 			case event.Kind == state.Promote && (last.start.IsZero() || !last.end.IsZero()):
-				last = outage{start: event.Time}
+				last = promotion{start: event.Time}
 			case event.Kind == state.Demote:
 				last.end = event.Time
 			}
@@ -76,10 +76,10 @@ func (o *outages) last(ctx context.Context) ([]outage, error) {
 
 var errOlder = errors.New("the folder has an older file")
 
-// createdIn reports whether a table's first file was stored during one of some outages.
-func createdIn(ctx context.Context, files store.Store, table replica.Found, during []outage) (bool, error) {
+// createdIn reports whether a table's first file was stored during one of the promotions.
+func createdIn(ctx context.Context, files store.Store, table replica.Found, during []promotion) (bool, error) {
 	within := func(stored time.Time) bool {
-		return slices.ContainsFunc(during, func(o outage) bool { return o.includes(stored) })
+		return slices.ContainsFunc(during, func(o promotion) bool { return o.includes(stored) })
 	}
 	path, stored, err := oldestMetadata(ctx, files, table)
 	if err != nil || !within(stored) {

@@ -14,15 +14,15 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 )
 
-// stranger is a table or a view of the destination's that is not known to be a replica under its own name.
-type stranger struct {
+// unknownTable is a table or a view of the destination's that is not known to be a replica under its own name.
+type unknownTable struct {
 	// Found has only what tells whose table it is, since a catalog may hold thousands.
 	replica.Found
 	err error
 }
 
-// findStrangers reads the destination's catalog.
-func (c *changes) findStrangers(ctx context.Context) {
+// findUnknown reads the destination's catalog.
+func (c *changes) findUnknown(ctx context.Context) {
 	names, err := c.listDestination(ctx)
 	known := map[string]bool{}
 	for _, r := range slices.Concat(c.selected.All(), c.selected.Mates, c.selected.Others) {
@@ -35,18 +35,19 @@ func (c *changes) findStrangers(ctx context.Context) {
 		wanted := searching || c.isAsked(name) || c.op.Finish && !registered[name.String()]
 		return known[name.String()] || !wanted || pattern.IsRehearsal(name)
 	})
-	c.strangers = replica.Map(names, func(name catalog.Name) stranger {
+	c.unknown = replica.Map(names, func(name catalog.Name) unknownTable {
 		found, err := c.op.Destination.AsSource().Find(ctx, name)
 		if err == nil {
-			found.Pointer.Metadata, found.Document = nil, outline(found.Document)
+			found.Pointer.Metadata = nil
+			found.Document = outline(found.Document)
 		}
-		return stranger{found, err}
+		return unknownTable{found, err}
 	})
-	c.strangers = slices.DeleteFunc(c.strangers, func(s stranger) bool { return errors.Is(s.err, catalog.ErrNotFound) })
+	c.unknown = slices.DeleteFunc(c.unknown, func(s unknownTable) bool { return errors.Is(s.err, catalog.ErrNotFound) })
 	if err == nil {
 		return
 	}
-	t := c.remark(catalog.Name{Table: replica.Unnamed})
+	t := c.addResult(catalog.Name{Table: replica.Unnamed})
 	if errors.Is(err, catalog.ErrDenied) {
 		t.leaveBehind("a table that was created at the destination may be left behind: %v", err)
 	} else {
@@ -85,6 +86,7 @@ func (c *changes) listDestination(ctx context.Context) (names []catalog.Name, fa
 	return names, failure
 }
 
+// outline keeps only a document's identity, location and icemirror's properties.
 func outline(document replica.Document) replica.Document {
 	table := &metadata.Table{
 		TableUUID: document.TableUUID, ViewUUID: document.ViewUUID, Location: document.Location, Properties: map[string]string{},
@@ -95,8 +97,8 @@ func outline(document replica.Document) replica.Document {
 	return replica.Document{Table: table, Stored: document.Stored}
 }
 
-// nameVanished is for a catalog in which a drop deletes the table's folder, and with it the receipts that told of the promotion.
-func (c *changes) nameVanished() {
+// reportVanished is for a catalog in which a drop deletes the table's folder, and with it the receipts that told of the promotion.
+func (c *changes) reportVanished() {
 	for _, r := range c.selected.Tables {
 		if r.State != replica.Seeding || r.Summary().Origin != nil || c.op.Destination.FolderOf(r.Name) == "" {
 			continue
@@ -109,15 +111,16 @@ func (c *changes) nameVanished() {
 	}
 }
 
-// nameUnaccounted lists the tables that only the warehouse has. A drop cannot be told from a loss, so they stop nothing.
-func (c *changes) nameUnaccounted(ctx context.Context) {
+// reportUnaccounted lists the tables that only the warehouse has. A drop cannot be told from a loss, so they stop nothing.
+func (c *changes) reportUnaccounted(ctx context.Context) {
 	warnings, err := c.op.Destination.Unaccounted(ctx, c.selected.All())
-	// Vended credentials never may list the warehouse, so this is no sign of a table.
-	if i := slices.IndexFunc(c.tables, func(t *table) bool { return t.replica.State.IsPromoted() }); err != nil && i >= 0 {
+	// Vended credentials may never list the warehouse, so a failure is no sign of a table, and is only a warning.
+	i := slices.IndexFunc(c.tables, func(t *table) bool { return t.replica.State.IsPromoted() })
+	if err != nil && i >= 0 {
 		c.tables[i].Warn("%v", err)
 	}
 	if len(warnings) > 0 {
-		t := c.remark(catalog.Name{Table: replica.Unnamed})
+		t := c.addResult(catalog.Name{Table: replica.Unnamed})
 		t.Status, t.Warnings = LeftBehind, warnings
 	}
 }

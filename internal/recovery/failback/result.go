@@ -2,10 +2,13 @@ package failback
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/icemirror/icemirror/internal/access"
 	"github.com/icemirror/icemirror/internal/audit/check"
 	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/catalog"
+	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/recovery"
 	"github.com/icemirror/icemirror/internal/replica"
 )
@@ -56,7 +59,7 @@ func (r *Result) Entry() report.Table {
 	return entry
 }
 
-// DescribeChange words Change.
+// DescribeChange puts Change into words.
 func (r *Result) DescribeChange() string {
 	if r.Change == WasRenamed {
 		return "renamed from " + r.FormerName
@@ -72,4 +75,37 @@ func damageAtSource(paths []string, status replica.Status) (findings []report.Fi
 		})
 	}
 	return findings
+}
+
+// Result is what was done for one table, under the old primary's name. Its JSON is what the command prints.
+type Result struct {
+	replica.Outcome
+	// Change is set if the table was created, renamed or dropped while promoted. FormerName is the source's before a rename.
+	Change     Change `json:"change,omitempty"`
+	FormerName string `json:"former_name,omitempty"`
+	// MetadataLocation is the old primary's metadata file afterwards.
+	MetadataLocation string `json:"metadata_location"`
+	FilesCopied      int64  `json:"files_copied"`
+	BytesCopied      int64  `json:"bytes_copied"`
+	FilesRewritten   int64  `json:"files_rewritten"`
+	FilesAdopted     int64  `json:"files_adopted"`
+	// FilesHashed counts the old primary's files that were read to check them, and DamagedFiles are those that failed.
+	FilesHashed  int64               `json:"files_hashed"`
+	DamagedFiles []string            `json:"damaged_files,omitempty"`
+	Stranded     []recovery.Stranded `json:"stranded,omitempty"`
+	// Access is how its grants stand, if the config has access on.
+	Access *access.Result `json:"access,omitempty"`
+	// Checked is what the report says of the table.
+	Checked report.Table `json:"-"`
+	// names are the table's on the two sides.
+	names []catalog.Name
+}
+
+// AtDestination is the name that a table has there after it came home.
+func (r *Result) AtDestination() catalog.Name { return r.names[1] }
+
+// Answers reports whether an argument selects the table. The selection cannot tell that for one that was created or renamed.
+func (r *Result) Answers(arg string) bool {
+	wanted, err := selection.Filter([]string{arg})
+	return err == nil && slices.ContainsFunc(r.names, wanted)
 }

@@ -43,18 +43,18 @@ func (t *table) bringBack(ctx context.Context) (returned state.Point, _ error) {
 		return returned, err
 	}
 	t.warnOfLosses()
-	way := wayHome{home: home, origin: origin}
+	way := backPlan{home: home, origin: origin, recheck: !ours || t.op.Finish || t.op.Rehash || t.op.Repair}
 	sound := true
-	if way.recheck = !ours || t.op.Finish || t.op.Rehash || t.op.Repair; way.recheck {
+	if way.recheck {
 		if way.faults, err = t.survey(ctx, home, origin, false); err != nil {
 			return returned, err
 		}
-		if err := t.judge(); err != nil {
+		if err := t.checkDamage(); err != nil {
 			return returned, err
 		}
-		way.kept, sound, err = t.keptAtHome(ctx, origin)
+		way.kept, sound, err = t.keptAtSource(ctx, origin)
 	} else {
-		way.kept, err = broughtBack(r.Back)
+		way.kept, err = keptByReceipts(r.Back)
 	}
 	if err != nil {
 		return returned, err
@@ -67,14 +67,15 @@ func (t *table) bringBack(ctx context.Context) (returned state.Point, _ error) {
 	return t.copyBack(ctx, way, ours)
 }
 
-// wayHome is what one pass to the old primary goes by.
-type wayHome struct {
+// backPlan is what one pass to the old primary needs to know.
+type backPlan struct {
 	home   replica.Destination
 	origin *state.Origin
-	// recheck takes no file on trust that the way back has listed. Faults are then what the survey found.
+	// recheck says that the receipts of earlier passes back are not trusted. Faults are then what the survey found.
 	recheck bool
 	faults  faults
-	kept    map[string]string
+	// kept maps the promoted table's manifest lists and manifests to those that the old primary already has for them.
+	kept map[string]string
 }
 
 // checkNotLive refuses to roll back a source that took over from an earlier failback, and has been written to since.
@@ -86,7 +87,7 @@ func (t *table) checkNotLive() error {
 		return nil
 	}
 	advice := fmt.Sprintf("the source has been a primary since the last failback, and has later commits; "+
-		"`icemirror promote %s --undo` follows it", replica.Argument(r.Name.String()))
+		"`icemirror promote %s --undo` follows it", t.argument())
 	if current := r.Document.Current(); current != nil && !t.old.ComesFrom(&current.ID, r.Pointer.Location) {
 		// Both have commits that the other lacks, so the choice is the operator's.
 		t.Warn("%s in place of a failback", advice)
@@ -136,10 +137,10 @@ func (t *table) checkNotUndone() error {
 		return nil
 	}
 	return fmt.Errorf("its promotion is being undone; if that broke off, run `icemirror promote %s --undo` again, "+
-		"or keep it a primary with `icemirror promote %[1]s`", replica.Argument(t.replica.Name.String()))
+		"or keep it a primary with `icemirror promote %[1]s`", t.argument())
 }
 
-// reopen lifts the fence of a finish whose demotion the destination's catalog has since forgotten.
+// reopen lifts the way back's fence, if a finish set it and the destination's catalog has since lost that finish's demotion.
 func (t *table) reopen(ctx context.Context) error {
 	r := t.replica
 	fence := r.Back.Summary().Promoted
@@ -154,19 +155,21 @@ func (t *table) reopen(ctx context.Context) error {
 }
 
 // planBack plans a pass from the promoted table.
-func (t *table) planBack(ctx context.Context, way wayHome) (*replication.Pass, error) {
+func (t *table) planBack(ctx context.Context, way backPlan) (*replication.Pass, error) {
 	r, from := t.replica, t.op.Destination.AsSource()
 	version, err := from.Version(ctx, r.Name, *r.Pointer)
 	if err != nil {
 		return nil, err
 	}
-	limits, err := way.home.Limits(ctx)
-	if err = cmp.Or(err, way.home.Holds(ctx, version.Document)); err != nil {
+	limits, err := limitsFor(ctx, way.home, version.Document)
+	if err != nil {
 		return nil, err
 	}
 	job := replication.NewJob(from.Access, version, way.home, r.Back, way.origin)
-	job.Paths, job.Kept = newWayBack(r.Ledger, way.origin), way.kept
-	job.Twin, job.Overwrite = twinsIn(r.Ledger), way.faults.damaged
+	job.Paths = newBackPaths(r.Ledger, way.origin)
+	job.Kept = way.kept
+	job.Twin = twinsIn(r.Ledger)
+	job.Overwrite = way.faults.damaged
 	if t.dryRun && len(way.faults.missing) > 0 {
 		// A plan does not look for files, as a copy does.
 		job.Overwrite = maps.Clone(way.faults.missing)
@@ -183,12 +186,12 @@ func (t *table) planBack(ctx context.Context, way wayHome) (*replication.Pass, e
 		job.Recheck = job.Base.Head
 	}
 	pass := t.newPass(job, version, replica.Shape{Limits: limits})
-	pass.Properties = t.homeProperties()
+	pass.Properties = t.sourceProperties()
 	return pass, cmp.Or(t.mapViewBack(pass, version), pass.SkipBroken(pass.Plan(ctx), r.Settings))
 }
 
-// copyBack is one pass from the promoted table. Unless the old primary is ours, what only it has is kept first.
-func (t *table) copyBack(ctx context.Context, way wayHome, ours bool) (state.Point, error) {
+// copyBack is one pass from the promoted table. Unless a failback published the old primary's version, that is kept first.
+func (t *table) copyBack(ctx context.Context, way backPlan, ours bool) (state.Point, error) {
 	r := t.replica
 	// A pass names its sides by the direction in which it copies.
 	failed := func(err error) (state.Point, error) {
@@ -199,7 +202,8 @@ func (t *table) copyBack(ctx context.Context, way wayHome, ours bool) (state.Poi
 	if err != nil {
 		return failed(err)
 	}
-	name, at := r.Source, (*catalog.Pointer)(nil)
+	name := r.Source
+	var at *catalog.Pointer
 	if t.old != nil {
 		name, at = t.old.Name, &t.old.Pointer
 		if err := t.checkSwap(ctx, way.home, pass, r.Name, name); err != nil {
