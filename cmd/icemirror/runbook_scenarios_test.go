@@ -166,6 +166,8 @@ func comingHome(n *night) {
 }
 
 func rehearsal(n *night) {
+	n.run(0, "keygen audit.key")
+	n.ConfigFile("signing-key: audit.key\n")
 	// Other sections' steps leave reports too, and not all of them in the folder.
 	expect(n.t, 0, "verify", "--report", "reports")
 	expect(n.t, 0, "restore", ordersTable, "--at", "0s", "--as", "sales.orders_before")

@@ -97,8 +97,7 @@ type night struct {
 func newNight(t *testing.T, section string) *night {
 	n := &night{Pair: passtest.New(t), t: t, section: section}
 	t.Chdir(n.Folder)
-	n.ConfigFile("signing-key: audit.key\n")
-	expect(t, 0, "keygen", "audit.key")
+	n.ConfigFile("")
 	n.orders = n.Table(ordersTable, tabletest.Options{})
 	n.orders.Append(3)
 	n.firstFile = strings.TrimPrefix(n.orders.Files().Data[0], "file://")
