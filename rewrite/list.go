@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/icemirror/icemirror/rewrite/internal/avro"
@@ -59,10 +60,11 @@ func ManifestList(src []byte, paths Paths) (*List, error) {
 	}
 	list := &List{file: file, paths: paths}
 	entry := newListEntry(file.Schema)
+	kept := file.tally(func() (*avro.Record, avro.Slot) { return newListEntry(file.Schema).Record, entry.path })
 	err = file.scan(entry.Record, func() error {
 		manifest := entry.file()
 		list.Manifests = append(list.Manifests, manifest)
-		return checkPath(manifest.Path)
+		return cmp.Or(checkPath(manifest.Path), kept.Add(len(manifest.Path)))
 	})
 	if err != nil {
 		return nil, err

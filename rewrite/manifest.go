@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -41,13 +42,14 @@ func readManifest(src []byte, paths Paths, walk func(container, *avro.Record, fu
 	}
 	entries := &Entries{}
 	entry := newManifestEntry(file.Schema)
+	kept := file.tally(func() (*avro.Record, avro.Slot) { return newManifestEntry(file.Schema).Record, entry.path })
 	done, err := walk(file, entry.Record, func() error {
 		recorded, live, err := entry.relocate(paths, nil)
 		entries.Count++
 		if live {
 			entries.Live = append(entries.Live, recorded)
 		}
-		return err
+		return cmp.Or(err, kept.Add(len(recorded.Path)))
 	})
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/rawjson"
 )
@@ -70,7 +71,8 @@ func Metadata(src []byte, paths Paths, replica Replica) ([]byte, error) {
 	if table.ViewUUID == "" && (len(replica.Log) > 0 || !doc.Get("metadata-log").IsNull()) {
 		doc.Set("metadata-log", metadataLog(replica.Log))
 	}
-	return doc.Value(), nil
+	rewritten := doc.Value()
+	return rewritten, readable(limit.Metadata, rewritten)
 }
 
 // openMetadata returns a table without its history, which would take longer to

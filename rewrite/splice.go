@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/rewrite/internal/avro"
 )
 
@@ -41,10 +42,20 @@ func (c container) scan(record *avro.Record, visit func() error) error {
 		case err == nil:
 			err = visit()
 		}
-		if err != nil {
+		if errors.Is(err, limit.ErrExceeded) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("entry %d: %w", n, err)
 		}
 	}
+}
+
+// tally bounds the paths that are kept of the records. newRecord returns a fresh record, and where its path is.
+func (c container) tally(newRecord func() (*avro.Record, avro.Slot)) *limit.Tally {
+	return limit.Entries.NewFileTally(c.size, func(tally *limit.Tally) error {
+		record, path := newRecord()
+		return c.scan(record, func() error { return tally.Add(len(record.Bytes(path))) })
+	})
 }
 
 // splice returns the file with each record as edit leaves it.
@@ -66,5 +77,13 @@ func (c container) splice(record *avro.Record, edit func() error) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	return out.Bytes(), nil
+	return out.Bytes(), readable(limit.File, out.Bytes())
+}
+
+// readable refuses a file that its new paths have taken past a limit: nothing could read it back.
+func readable(l limit.Limit, rewritten []byte) error {
+	if err := l.Check(int64(len(rewritten))); err != nil {
+		return fmt.Errorf("with the replica's paths, %w", err)
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icemirror/icemirror/internal/catalog"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/store"
@@ -32,7 +33,9 @@ func Parse(data []byte) (document Document, err error) {
 	if document.JSON, err = metadata.Plain(data); err == nil {
 		document.Table, err = metadata.Parse(document.JSON)
 	}
-	if err != nil {
+	if errors.Is(err, limit.ErrExceeded) {
+		return Document{}, err
+	} else if err != nil {
 		return Document{}, fmt.Errorf("%w%.0w", err, errNotMetadata)
 	}
 	return document, nil

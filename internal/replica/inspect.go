@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
@@ -80,6 +81,9 @@ func (d Destination) readReplica(ctx context.Context, r *Replica) error {
 			return err
 		}
 	}
+	if errors.Is(pointerErr, limit.ErrExceeded) && r.pointsAtSmallFile() {
+		pointerErr = fmt.Errorf("%s is not the file that its receipt records%.0w", r.Pointer.Location, errNotMetadata)
+	}
 	r.Document = r.Recognise(r.Document)
 	if pointerErr == nil && !r.InCatalog() {
 		pointerErr = d.findUnrecordedName(ctx, r)
@@ -96,6 +100,15 @@ func (d Destination) readReplica(ctx context.Context, r *Replica) error {
 		r.AtPoint, r.Point = true, &point
 	}
 	return err
+}
+
+// pointsAtSmallFile reports whether receipts list the catalog's metadata file, with a size that is within the limit.
+func (r *Replica) pointsAtSmallFile() bool {
+	if r.Pointer == nil || r.Summary().Origin == nil {
+		return false
+	}
+	record, listed, _ := r.File(r.Summary().Relative(r.Pointer.Location))
+	return listed && limit.Metadata.Check(record.Size) == nil
 }
 
 func (d Destination) loadPointer(ctx context.Context, r *Replica) (err error) {

@@ -2,16 +2,16 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
-// MaxInMemory bounds the files that ReadAll accepts, far above real metadata.
-const MaxInMemory = 2 << 30
-
-// ReadAll returns a whole file.
+// ReadAll returns a whole file, unless it is past limit.File.
 func ReadAll(ctx context.Context, s Store, path string) ([]byte, error) {
 	data, _, err := ReadObject(ctx, s, path)
 	return data, err
@@ -24,11 +24,13 @@ func ReadObject(ctx context.Context, s Store, path string) ([]byte, Object, erro
 		return nil, object, err
 	}
 	defer body.Close()
-	if object.Size > MaxInMemory {
-		return nil, object, fmt.Errorf("%s has %d bytes, more than the limit of %d for a metadata file", path, object.Size, int64(MaxInMemory))
+	if err := limit.File.Check(object.Size); err != nil {
+		return nil, object, fmt.Errorf("read %s, of %d bytes: %w", path, object.Size, err)
 	}
 	data := bytes.NewBuffer(make([]byte, 0, object.Size+bytes.MinRead))
-	if _, err := io.Copy(data, body); err != nil {
+	// A file can grow while it is read.
+	read, err := io.Copy(data, io.LimitReader(body, limit.File.Bytes()+1))
+	if err := cmp.Or(err, limit.File.Check(read)); err != nil {
 		return nil, object, fmt.Errorf("read %s: %w", path, err)
 	}
 	return data.Bytes(), object, nil

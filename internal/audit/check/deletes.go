@@ -143,7 +143,7 @@ func (r *run) readDeletes(ctx context.Context, file leaf, format, sourceFormat s
 		r.present(file.path, in.err)
 		return nil
 	} else if err != nil {
-		r.find(Unreadable, file.path, "%v", err)
+		r.unreadable(file.path, err)
 		return nil
 	}
 	if file.source != "" {

@@ -121,7 +121,7 @@ func (r *run) readList(ctx context.Context, set *manifestSet, path, source strin
 	}
 	listed, err := manifest.ReadList(data)
 	if err != nil {
-		r.find(Unreadable, path, "%v", err)
+		r.unreadable(path, err)
 		return
 	}
 	var originals []manifest.Manifest

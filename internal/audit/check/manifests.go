@@ -59,7 +59,7 @@ func (r *run) readManifest(ctx context.Context, m *manifestPair) {
 	rewrote := r.rewrote(m.path)
 	for entry, err := range manifest.Entries(data) {
 		if err != nil {
-			r.find(Unreadable, m.path, "%v", err)
+			r.unreadable(m.path, err)
 			return
 		}
 		if ctx.Err() != nil {

@@ -10,7 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/manifest"
+	"github.com/icemirror/icemirror/internal/iceberg/parquetfile"
 )
 
 const (
@@ -85,7 +87,7 @@ func (t *tally) parquet(in *content) (err error) {
 	}()
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled, properties.BufferSize = in.size > wholeDeletes, pieceSize
-	reader, err := file.NewParquetReader(in.section(), file.WithReadProps(properties))
+	reader, err := parquetfile.Open(in.section(), properties, limit.ParquetFooter)
 	if err != nil {
 		return err
 	}
@@ -97,7 +99,7 @@ func (t *tally) parquet(in *content) (err error) {
 		}
 		t.starts = append(t.starts, first.DataPageOffset(), first.DictionaryPageOffset())
 		if err := t.rowGroup(group); err != nil {
-			return err
+			return parquetfile.Explain(reader, err)
 		}
 	}
 	return nil

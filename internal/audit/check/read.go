@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/icemirror/icemirror/internal/iceberg/encryption"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/store"
@@ -37,10 +38,27 @@ func (r *run) present(path string, err error) bool {
 	case errors.Is(err, store.ErrArchived):
 		r.find(Archived, path, "it is in an archive tier, where no engine can read it; "+
 			"restore it at the store, and exempt the warehouse from the rule that archived it")
+	case errors.Is(err, limit.ErrExceeded) && r.wasWithinLimit(path):
+		r.find(WrongSize, path, "it is larger than its receipt records")
 	case err != nil:
 		r.fail(err)
 	}
 	return err == nil
+}
+
+// wasWithinLimit reports whether a file's receipt gives it a size that can be read whole.
+func (r *run) wasWithinLimit(path string) bool {
+	record, recorded := r.receipt(path)
+	return recorded && limit.File.Check(record.Size) == nil
+}
+
+// unreadable records why a file could not be decoded. One that is past a limit may be sound, so that is no finding.
+func (r *run) unreadable(path string, err error) {
+	if errors.Is(err, limit.ErrExceeded) {
+		r.fail(fmt.Errorf("%s: %w", path, err))
+	} else {
+		r.find(Unreadable, path, "%v", err)
+	}
 }
 
 // readParent returns in plain a file that names others, unless it is damaged: then what it names cannot be believed.
@@ -162,7 +180,7 @@ func (r *run) readSource(ctx context.Context, recorded, path string) (data []byt
 }
 
 func (r *run) sourceUnreadable(recorded string) {
-	r.skip(againstSource, "the source's file is not well formed", recorded)
+	r.skip(againstSource, "the source's file is not well formed, or too large to read", recorded)
 }
 
 // inside reports whether a path that a file holds stays in the replica, and records it if not.

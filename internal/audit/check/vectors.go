@@ -9,15 +9,15 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/pierrec/lz4/v4"
+	"github.com/icemirror/icemirror/internal/iceberg/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 // A Puffin file ends with its footer's JSON, that text's length, flags, and the magic that it also starts with.
 const (
-	puffinMagic   = "PFA1"
-	puffinTail    = 12
-	footerIsLZ4   = 1
-	maxFooterSize = 256 << 20
+	puffinMagic = "PFA1"
+	puffinTail  = 12
+	footerIsLZ4 = 1
 )
 
 // vector is a blob in a Puffin footer.
@@ -36,15 +36,20 @@ func footer(in *content) (text io.Reader, start int64, err error) {
 	}
 	_, err = file.ReadAt(tail[:], in.size-puffinTail)
 	length := int64(binary.LittleEndian.Uint32(tail[:]))
-	if start = in.size - puffinTail - length; err != nil || string(tail[8:]) != puffinMagic || start < 0 || length > maxFooterSize {
+	if start = in.size - puffinTail - length; err != nil || string(tail[8:]) != puffinMagic || start < 0 {
 		return nil, 0, errors.New("it does not end with a Puffin footer")
+	}
+	if err := limit.PuffinFooter.Check(length); err != nil {
+		return nil, 0, err
 	}
 	payload := make([]byte, length)
 	if _, err := file.ReadAt(payload, start); err != nil {
 		return nil, 0, err
 	}
 	if tail[4]&footerIsLZ4 != 0 {
-		return io.LimitReader(lz4.NewReader(bytes.NewReader(payload)), maxFooterSize), start, nil
+		if payload, err = inflate.Within(limit.PuffinFooter, inflate.LZ4Frame, nil, payload); err != nil {
+			return nil, 0, fmt.Errorf("its Puffin footer: %w", err)
+		}
 	}
 	return bytes.NewReader(payload), start, nil
 }

@@ -53,7 +53,7 @@ func (r *run) readDocument(ctx context.Context, path string, sent []byte) *docum
 	}
 	d, err := parseDocument(path, data)
 	if err != nil {
-		r.find(Unreadable, path, "%v", err)
+		r.unreadable(path, err)
 		return nil
 	}
 	return d

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"math/rand/v2"
@@ -20,7 +19,7 @@ import (
 	"time"
 
 	"github.com/icemirror/icemirror/internal/cloud/httpclient"
-	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 const (
@@ -226,12 +225,12 @@ func (c *client) send(ctx context.Context, r request, authorization string) (res
 	}
 	defer in.Body.Close()
 	reply := response{status: in.StatusCode, header: in.Header}
-	if reply.body, err = io.ReadAll(io.LimitReader(in.Body, store.MaxInMemory+1)); err != nil {
-		return response{}, unreachable(err)
-	}
+	reply.body, err = limit.Reply.ReadAll(ctx, in.Body, in.ContentLength)
 	switch {
-	case len(reply.body) > store.MaxInMemory:
-		return response{}, errors.New("the catalog's reply is too large for metadata")
+	case errors.Is(err, limit.ErrExceeded):
+		return response{}, err
+	case err != nil:
+		return response{}, unreachable(err)
 	case reply.status/100 == 2, reply.status == http.StatusNotModified && out.Header.Get("If-None-Match") != "":
 		return reply, nil
 	}

@@ -1,20 +1,20 @@
 // Package manifest reads the files that link an Iceberg table together: manifest
-// lists, manifests, and the records of other Avro files. It shares no code with package
-// rewrite, so that one bug cannot both cause and hide a fault.
+// lists, manifests, and the records of other Avro files. It shares only the decompressors
+// with package rewrite, so that one bug cannot both cause and hide a fault.
 package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 
 	"github.com/twmb/avro"
-	"github.com/twmb/avro/ocf"
-)
 
-const maxBlock = 512 << 20
+	"github.com/icemirror/icemirror/internal/iceberg/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
+)
 
 var (
 	headerSchema = avro.MustParse(`{"type":"record","name":"header","fields":[
@@ -25,11 +25,10 @@ var (
 		{"name":"count","type":"long"},
 		{"name":"data","type":"bytes"},
 		{"name":"sync","type":{"type":"fixed","name":"sync","size":16}}]}`)
-
-	zstandard = sync.OnceValue(func() ocf.Codec { return ocf.MustZstdCodec(nil, nil) })
 )
 
 var (
+	errNotAvro     = errors.New("it is not an Avro file")
 	errBlockCount  = errors.New("a block does not hold as many records as it says")
 	errBlockMarker = errors.New("a block does not end with the file's marker")
 )
@@ -48,12 +47,12 @@ type block struct {
 
 func readHeader(file []byte) (h header, blocks []byte, err error) {
 	if !bytes.HasPrefix(file, []byte("Obj\x01")) {
-		return h, nil, errors.New("it is not an Avro file")
+		return h, nil, errNotAvro
 	}
 	if blocks, err = headerSchema.Decode(file, &h); err != nil {
 		return h, nil, fmt.Errorf("its Avro header is damaged: %w", err)
 	}
-	return h, blocks, nil
+	return h, blocks, limit.AvroHeader.Check(int64(len(file) - len(blocks)))
 }
 
 // Header returns an Avro file's key-value metadata, with its schema and codec.
@@ -62,23 +61,41 @@ func Header(file []byte) (map[string][]byte, error) {
 	return h.Meta, err
 }
 
+var codecs = map[string]inflate.Func{"deflate": inflate.Deflate, "snappy": inflate.AvroSnappy, "zstandard": inflate.Zstd}
+
 func (h header) inflate(data []byte) ([]byte, error) {
-	var codec ocf.Codec
-	switch name := string(h.Meta["avro.codec"]); name {
-	case "", "null":
-		return data, nil
-	case "deflate":
-		codec = ocf.DeflateCodec(1)
-	case "snappy":
-		codec = ocf.SnappyCodec()
-	case "zstandard":
-		codec = zstandard()
+	name := string(h.Meta["avro.codec"])
+	if name == "" || name == "null" {
+		return data, limit.AvroBlock.Check(int64(len(data)))
 	}
-	bounded, known := codec.(ocf.BoundedDecompressor)
+	codec, known := codecs[name]
 	if !known {
-		return nil, fmt.Errorf("the Avro codec %.40q is unknown", h.Meta["avro.codec"])
+		return nil, fmt.Errorf("the Avro codec %.40q is unknown", name)
 	}
-	return bounded.DecompressBounded(data, maxBlock)
+	return inflate.Within(limit.AvroBlock, codec, nil, data)
+}
+
+// bounded ends a file's records with an error if they are too much to keep. size says how many bytes of text one holds.
+func bounded[R any](file []byte, all iter.Seq2[R, error], size func(R) int) iter.Seq2[R, error] {
+	rehearse := func(tally *limit.Tally) error {
+		for record, err := range all {
+			if err := cmp.Or(err, tally.Add(size(record))); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return func(yield func(R, error) bool) {
+		tally := limit.Entries.NewFileTally(len(file), rehearse)
+		for record, err := range all {
+			if err == nil {
+				err = tally.Add(size(record))
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 // records decodes a file's records, one block at a time, and hands each to
@@ -103,9 +120,12 @@ func records[T, R any](file []byte, kind *layout, finish func(T, Record) (R, err
 			}
 			return true, nil
 		})
+		if err != nil && !errors.Is(err, limit.ErrExceeded) {
+			err = fmt.Errorf("not a whole %s: %w", kind.name, err)
+		}
 		if err != nil {
 			var none R
-			yield(none, fmt.Errorf("not a whole %s: %w", kind.name, err))
+			yield(none, err)
 		}
 	}
 }

@@ -83,13 +83,14 @@ type entryFields struct {
 
 // Entries yields a manifest's entries in order, holding one block at a time.
 func Entries(file []byte) iter.Seq2[Entry, error] {
-	return records(file, manifestLayout, func(f entryFields, record Record) (Entry, error) {
+	all := records(file, manifestLayout, func(f entryFields, record Record) (Entry, error) {
 		if f.Status == nil || *f.Status < int(Existing) || *f.Status > int(Deleted) || f.File.Path == "" {
 			return Entry{}, errors.New("an entry has no valid status, or names no file")
 		}
 		f.File.Format = strings.ToUpper(f.File.Format)
 		return Entry{Status: Status(*f.Status), File: f.File, Record: record}, nil
 	})
+	return bounded(file, all, func(e Entry) int { return len(e.Path) })
 }
 
 // Details are the statistics of a position delete file that readers plan by.
@@ -210,7 +211,9 @@ type listFields struct {
 
 // ReadList returns the manifests that a manifest list names, in order.
 func ReadList(file []byte) (manifests []Manifest, err error) {
-	for manifest, err := range records(file, listLayout, manifestOf) {
+	// Each keeps its whole record.
+	size := func(m Manifest) int { return len(m.Record.encoded) }
+	for manifest, err := range bounded(file, records(file, listLayout, manifestOf), size) {
 		if err != nil {
 			return nil, err
 		}

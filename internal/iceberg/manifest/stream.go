@@ -9,17 +9,18 @@ import (
 	"io"
 
 	"github.com/twmb/avro"
+
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
-const (
-	usualHeader = 64 << 10
-	maxHeader   = 64 << 20
-)
+const usualHeader = 64 << 10
 
 // Stream reads an Avro file of any size and schema, one block at a time.
 type Stream struct {
 	// Schema is the writer's, as decoded JSON.
 	Schema any
+	// Inflated counts the bytes of the blocks read so far.
+	Inflated int64
 
 	header header
 	bare   *avro.Schema
@@ -49,14 +50,17 @@ func NewStream(file *io.SectionReader) (*Stream, error) {
 
 // findHeader reads more and more of a file, since nothing says how long its header is.
 func findHeader(file *io.SectionReader) (h header, length int64, err error) {
-	for size := int64(usualHeader); ; size *= 4 {
+	for size := int64(usualHeader); ; size = min(4*size, limit.AvroHeader.Bytes()) {
 		start := make([]byte, min(size, file.Size()))
 		if _, err := io.ReadFull(io.NewSectionReader(file, 0, size), start); err != nil {
 			return h, 0, err
 		}
 		h, rest, err := readHeader(start)
-		if err == nil || size >= min(file.Size(), maxHeader) {
+		if err == nil || size >= file.Size() || errors.Is(err, errNotAvro) {
 			return h, int64(len(start) - len(rest)), err
+		}
+		if size >= limit.AvroHeader.Bytes() {
+			return h, 0, limit.AvroHeader.Exceeded()
 		}
 	}
 }
@@ -92,8 +96,11 @@ func (s *Stream) readBlock() (err error) {
 	if err != nil {
 		return err
 	}
-	if length < 0 || length > min(s.size, maxBlock) {
+	if length < 0 || length > s.size {
 		return fmt.Errorf("a block claims a length of %d bytes", length)
+	}
+	if err := limit.AvroBlock.Check(length); err != nil {
+		return err
 	}
 	data := make([]byte, int(length)+len(s.header.Sync))
 	if _, err := io.ReadFull(s.rest, data); err != nil {
@@ -103,5 +110,6 @@ func (s *Stream) readBlock() (err error) {
 		return errBlockMarker
 	}
 	s.block.Data, err = s.header.inflate(data[:length])
+	s.Inflated += int64(len(s.block.Data))
 	return err
 }

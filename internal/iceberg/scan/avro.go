@@ -37,7 +37,8 @@ func avroBatches(_ context.Context, in *io.SectionReader, entry liveFile, yield 
 	builder := array.NewStructBuilder(memory.DefaultAllocator, record)
 	var rows int64
 	for ended := false; !ended; {
-		for !ended && builder.Len() < batchRows(record.NumFields()) {
+		full := stream.Inflated + bytesPerBatch
+		for !ended && builder.Len() < batchRows(record.NumFields()) && stream.Inflated < full {
 			value, err := stream.Next()
 			if ended = err == io.EOF; ended { //nolint:errorlint // A wrapped one is a record that is cut short.
 				break

@@ -16,6 +16,8 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/icemirror/icemirror/internal/iceberg/encryption"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
+	"github.com/icemirror/icemirror/internal/iceberg/parquetfile"
 )
 
 // openEncrypted reads Parquet's own encryption, which Iceberg uses with one key and a prefix that the file does not store.
@@ -24,7 +26,7 @@ func openEncrypted(in *io.SectionReader, key encryption.Key) (*file.Reader, erro
 	properties.FileDecryptProps = parquet.NewFileDecryptionProperties(
 		parquet.WithFooterKey(string(key.Secret())), parquet.WithDecryptAadPrefix(string(key.Prefix())))
 	trimmed := &unpadded{SectionReader: in}
-	r, err := file.NewParquetReader(trimmed, file.WithReadProps(properties))
+	r, err := parquetfile.Open(trimmed, properties, limit.ParquetFooter)
 	if err != nil {
 		return nil, err
 	}

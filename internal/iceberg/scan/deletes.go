@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go/table/dv"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/manifest"
 )
 
@@ -21,6 +22,8 @@ type positions = dv.RoaringPositionBitmap
 type sharedDeletes struct {
 	positions  map[*dataFile]*positions
 	equalities []*equality
+	// keys bounds what the equalities hold.
+	keys *limit.Tally
 }
 
 // equality is all the equality deletes on one set of columns.
@@ -33,7 +36,7 @@ type equality struct {
 }
 
 func (s *scanner) loadShared(ctx context.Context, p *partition) (*sharedDeletes, error) {
-	shared := &sharedDeletes{positions: map[*dataFile]*positions{}}
+	shared := &sharedDeletes{positions: map[*dataFile]*positions{}, keys: limit.EqualityDeletes.NewTally()}
 	if len(p.deletes) == 0 {
 		return shared, nil
 	}
@@ -86,6 +89,9 @@ func (s *scanner) readVector(ctx context.Context, file liveFile) (vector *positi
 	if file.Offset < 0 || file.Length <= 0 {
 		return nil, &DamageError{file.Path, errors.New("its entry does not say where the deletion vector is")}
 	}
+	if err := limit.Vector.Check(file.Length); err != nil {
+		return nil, cannotRead(file, err)
+	}
 	body, err := s.openVector(ctx, file)
 	if err != nil {
 		return nil, err
@@ -94,6 +100,10 @@ func (s *scanner) readVector(ctx context.Context, file liveFile) (vector *positi
 	blob, err := io.ReadAll(body)
 	if err != nil {
 		return nil, asDamage(file.Path, fmt.Errorf("read %s: %w", file.Path, err))
+	}
+	// A vector starts with its length, a magic and the number of its bitmaps, for which iceberg-go makes room at once.
+	if len(blob) >= 16 && binary.LittleEndian.Uint64(blob[8:]) > uint64(len(blob)) {
+		return nil, &DamageError{file.Path, fmt.Errorf("the vector at offset %d claims more bitmaps than it has bytes", file.Offset)}
 	}
 	const anyCardinality = -1
 	if err := recovered(func() (err error) {
@@ -175,7 +185,13 @@ func (s *scanner) readEqualities(ctx context.Context, file liveFile, shared *sha
 		}
 		for row := range int(batch.NumRows()) {
 			key = encode(key[:0], row)
-			set.latest[string(key)] = max(set.latest[string(key)], file.sequence)
+			latest, known := set.latest[string(key)]
+			if !known {
+				if err := shared.keys.Add(len(key)); err != nil {
+					return cannotRead(file, err)
+				}
+			}
+			set.latest[string(key)] = max(latest, file.sequence)
 		}
 		return cannotRead(file, p.err)
 	})

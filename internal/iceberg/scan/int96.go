@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/icemirror/icemirror/internal/iceberg/encryption"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
+	"github.com/icemirror/icemirror/internal/iceberg/parquetfile"
 )
 
 // Parquet's INT96 is the nanoseconds of a day, and then that day's Julian number.
@@ -28,10 +30,13 @@ func openParquet(ctx context.Context, in *io.SectionReader, key encryption.Key) 
 	if key.IsSet() {
 		return openEncrypted(in, key)
 	}
-	r, err := file.NewParquetReader(in)
+	properties := parquet.NewReaderProperties(nil)
+	r, err := parquetfile.Open(in, properties, limit.ParquetFooter)
 	if err != nil {
 		return nil, err
 	}
+	// Columns are read page by page, unless they are so short that their buffers would outweigh them.
+	properties.BufferedStreamEnabled = in.Size() > int64(r.MetaData().Schema.NumColumns())*properties.BufferSize
 	footer, changed := r.MetaData().FileMetaData, false
 	for _, column := range footer.Schema {
 		if column.Type != nil && parquet.Type(*column.Type) == parquet.Types.Int96 {
@@ -57,7 +62,10 @@ func openParquet(ctx context.Context, in *io.SectionReader, key encryption.Key) 
 		return nil, err
 	}
 	edited.SetSourceFileSize(in.Size())
-	return file.NewParquetReader(in, file.WithMetadata(edited))
+	if r, err = file.NewParquetReader(in, file.WithReadProps(properties), file.WithMetadata(edited)); err != nil {
+		return nil, err
+	}
+	return r, parquetfile.SkipPageIndexes(r)
 }
 
 func int96s(t dataType, value func(int) []byte) encoder {

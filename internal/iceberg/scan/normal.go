@@ -56,7 +56,7 @@ func readMetadata(path string, file []byte) (n *normal, err error) {
 		n.Table, err = metadata.Parse(n.plain)
 	}
 	if err != nil {
-		return nil, &DamageError{path, err}
+		return nil, unreadable(path, err)
 	}
 	if err := n.readDefinitions(); err != nil {
 		return nil, cannotScan(fmt.Errorf("%s: %w", path, err))

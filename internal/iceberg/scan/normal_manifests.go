@@ -52,7 +52,7 @@ func (t *Table) listings(ctx context.Context, snapshot *metadata.Snapshot) ([]ma
 		listings = append(listings, listing)
 	}
 	if err != nil {
-		return nil, &DamageError{snapshot.ManifestList, err}
+		return nil, unreadable(snapshot.ManifestList, err)
 	}
 	return listings, nil
 }
@@ -64,7 +64,7 @@ func (t *Table) unlisted(ctx context.Context, path string) (manifest.Listing, er
 	}
 	header, err := manifest.Header(file)
 	if err != nil {
-		return manifest.Listing{}, &DamageError{path, err}
+		return manifest.Listing{}, unreadable(path, err)
 	}
 	// The earliest writers had one spec, and gave it no id.
 	specID, _ := strconv.Atoi(string(header["partition-spec-id"]))
@@ -82,7 +82,7 @@ func (t *Table) eachEntry(ctx context.Context, listing manifest.Listing, visit f
 			err = visit(entry)
 		}
 		if err != nil {
-			return &DamageError{listing.Path, err}
+			return unreadable(listing.Path, err)
 		}
 	}
 	return nil

@@ -148,6 +148,15 @@ func pathTo(fields []field, id int) (field, bool) {
 	return field{}, false
 }
 
+// countFields includes nested ones.
+func countFields(fields []field) int {
+	count := len(fields)
+	for _, f := range fields {
+		count += countFields(f.Type.fields)
+	}
+	return count
+}
+
 func highestID(fields []field) (highest int) {
 	for _, f := range fields {
 		highest = max(highest, f.ID, highestID(f.Type.fields))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -76,9 +75,15 @@ func (p *projection) match(fields []field, stored []arrow.Field) []int {
 
 // matchByPosition finds columns that were renamed since. With no id and no mapping, Java numbers a file's columns from 1.
 func matchByPosition(fields []field, stored []arrow.Field, found []int) {
+	taken := make([]bool, len(stored))
+	for _, at := range found {
+		if at >= 0 {
+			taken[at] = true
+		}
+	}
 	for i, f := range fields {
-		if at := f.ID - 1; found[i] < 0 && at >= 0 && at < len(stored) && storedID(stored[at]) < 0 && !slices.Contains(found, at) {
-			found[i] = at
+		if at := f.ID - 1; found[i] < 0 && at >= 0 && at < len(stored) && storedID(stored[at]) < 0 && !taken[at] {
+			found[i], taken[at] = at, true
 		}
 	}
 }

@@ -24,6 +24,9 @@ const (
 	scanWorkers    = 4
 	rowsPerBatch   = 8192
 	valuesPerBatch = 1 << 20
+	bytesPerBatch  = 16 << 20
+	// A table or a file with wideColumns is wide. Each costs memory while it is open, however few its rows.
+	wideColumns = 2000
 )
 
 // visitor is given some live rows, each encoded and valid until the next. Several goroutines call it at once.
@@ -80,7 +83,7 @@ func (s *scanner) run(ctx context.Context, snapshotID int64) error {
 		return err
 	}
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(scanWorkers)
+	group.SetLimit(s.workers())
 	for _, part := range p.partitions {
 		// A partition's deletes stay in memory only until its last file has been read.
 		load := sync.OnceValues(func() (*sharedDeletes, error) { return s.loadShared(running, part) })
@@ -101,6 +104,11 @@ func (s *scanner) run(ctx context.Context, snapshotID int64) error {
 		return nil
 	}
 	return cmp.Or(context.Cause(ctx), err)
+}
+
+// workers is how many files are read at once.
+func (s *scanner) workers() int {
+	return max(scanWorkers/(1+countFields(s.schema.Fields)/wideColumns), 1)
 }
 
 func (s *scanner) readData(ctx context.Context, data *dataFile, shared, everywhere *sharedDeletes) error {
@@ -166,8 +174,8 @@ func (s *scanner) readBatches(ctx context.Context, file liveFile, visit func(arr
 			return stopped == nil
 		})
 	})
-	if err != nil && !errors.Is(err, ErrCannotScan) {
-		err = &DamageError{file.Path, err}
+	if err != nil {
+		err = unreadable(file.Path, err)
 	}
 	return cmp.Or(stopped, err)
 }

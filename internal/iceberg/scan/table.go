@@ -12,6 +12,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/keyring"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/store"
 )
 
@@ -40,6 +41,17 @@ func (e *DamageError) Error() string { return fmt.Sprintf("%s is damaged: %v", e
 
 // Unwrap returns ErrDamaged.
 func (e *DamageError) Unwrap() error { return ErrDamaged }
+
+// unreadable is the error for a file that could not be decoded. That is damage, unless the reader lacks something or met a limit.
+func unreadable(path string, reason error) error {
+	switch {
+	case errors.Is(reason, ErrCannotScan):
+		return reason
+	case errors.Is(reason, limit.ErrExceeded):
+		return cannotScan(fmt.Errorf("%s: %w", path, reason))
+	}
+	return &DamageError{path, reason}
+}
 
 func cannotScan(reason error) error { return fmt.Errorf("%w: %w", ErrCannotScan, reason) }
 

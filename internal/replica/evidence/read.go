@@ -3,7 +3,6 @@ package evidence
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/icemirror/icemirror/internal/iceberg/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/state"
@@ -97,11 +98,13 @@ func (r *reader) readArchives(ctx context.Context, spans []span) error {
 
 // decode gives no event until gzip's checksum has vouched for them all.
 func decode(data []byte, s span) (head header, events []Event, err error) {
-	unpacked, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
+	unpacked, err := inflate.Within(limit.File, inflate.Gzip, nil, data)
+	if errors.Is(err, limit.ErrExceeded) {
+		return head, nil, err
+	} else if err != nil {
 		return head, nil, fmt.Errorf("%w: %w", state.ErrDamaged, err)
 	}
-	lines := json.NewDecoder(unpacked)
+	lines := json.NewDecoder(bytes.NewReader(unpacked))
 	err = lines.Decode(&head)
 	if head.Format > format {
 		return head, nil, fmt.Errorf("archive format %d is newer than this icemirror reads (%d); upgrade it", head.Format, format)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/rewrite"
 )
@@ -121,7 +122,7 @@ func (w *walk) readManifest(ctx context.Context, manifest rewrite.File) (parsed,
 	if file := w.parsed.take(manifest.Path); file.entries != nil {
 		return file, nil
 	}
-	memory := min(max(manifest.Size, 0), store.MaxInMemory) * manifestGrowth
+	memory := min(max(manifest.Size, 0), limit.File.Bytes()) * manifestGrowth
 	file, err := w.read(ctx, manifest.Path, memory, func(data []byte, size int64) (parsed, error) {
 		parse := rewrite.Manifest
 		if w.planning && !w.parsed.hasRoom(manifestWeight(data, manifest.Entries)) {

@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/icemirror/icemirror/rewrite/internal/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/inflate"
 )
 
 type codec struct {
@@ -23,7 +23,7 @@ type codec struct {
 var codecs = map[string]codec{
 	"null":      {copyBlock, func(buf, block []byte) ([]byte, error) { return append(buf[:0], block...), nil }},
 	"deflate":   {inflate.Deflate, deflateBlock},
-	"snappy":    {unsnappyBlock, snappyBlock},
+	"snappy":    {inflate.AvroSnappy, snappyBlock},
 	"zstandard": {inflate.Zstd, zstdBlock},
 }
 
@@ -48,18 +48,6 @@ func deflateBlock(buf, block []byte) ([]byte, error) {
 
 func snappyBlock(buf, block []byte) ([]byte, error) {
 	return binary.BigEndian.AppendUint32(snappy.Encode(buf[:cap(buf)], block), crc32.ChecksumIEEE(block)), nil
-}
-
-func unsnappyBlock(buf, block []byte, limit int) ([]byte, error) {
-	end := len(block) - crc32.Size
-	if end < 0 {
-		return nil, errors.New("it has no checksum")
-	}
-	buf, err := inflate.Snappy(buf, block[:end], limit)
-	if err == nil && crc32.ChecksumIEEE(buf) != binary.BigEndian.Uint32(block[end:]) {
-		return nil, errors.New("its checksum is wrong")
-	}
-	return buf, err
 }
 
 var zstdWriter = sync.OnceValues(func() (*zstd.Encoder, error) { return zstd.NewWriter(nil, zstd.WithZeroFrames(true)) })

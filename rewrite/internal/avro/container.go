@@ -9,13 +9,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/icemirror/icemirror/internal/iceberg/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 const (
-	magic          = "Obj\x01"
-	syncSize       = 16
-	maxHeaderBytes = 64 << 20
-	maxBlockBytes  = 512 << 20
+	magic    = "Obj\x01"
+	syncSize = 16
 )
 
 var errTruncated = errors.New("the Avro file is cut short or damaged")
@@ -58,7 +59,7 @@ func Open(src io.ReaderAt, size int64) (*File, error) {
 
 // readHeader reads more and more, since a header does not state its length.
 func (f *File) readHeader() error {
-	for length := int64(16 << 10); length <= maxHeaderBytes; length *= 4 {
+	for length := int64(16 << 10); ; length = min(4*length, limit.AvroHeader.Bytes()) {
 		buf, err := f.read(nil, 0, min(length, f.size))
 		if err != nil {
 			return err
@@ -73,8 +74,10 @@ func (f *File) readHeader() error {
 		if length >= f.size {
 			return errTruncated
 		}
+		if length >= limit.AvroHeader.Bytes() {
+			return limit.AvroHeader.Exceeded()
+		}
 	}
-	return fmt.Errorf("the Avro header is damaged, or longer than the limit of %d bytes", maxHeaderBytes)
 }
 
 func (f *File) metadata(key string) (value []byte) {
@@ -150,11 +153,11 @@ func (r *Reader) nextBlock() error {
 	}
 	count, at := readLong(head, 0)
 	size, at := readLong(head, at)
-	if at == bad || count < 0 || size < 0 {
+	if at == bad || count < 0 || size < 0 || size > r.file.size {
 		return errTruncated
 	}
-	if size > maxBlockBytes {
-		return fmt.Errorf("an Avro block is damaged, or larger than the limit of %d bytes", maxBlockBytes)
+	if err := limit.AvroBlock.Check(size); err != nil {
+		return err
 	}
 	if r.stored, err = r.file.read(head, r.offset+int64(at), size+syncSize); err != nil {
 		return err
@@ -162,7 +165,7 @@ func (r *Reader) nextBlock() error {
 	if !bytes.Equal(r.stored[size:], r.file.sync()) {
 		return fmt.Errorf("the Avro block at byte %d lacks its sync marker: the file is damaged", r.offset)
 	}
-	if r.block, err = r.file.codec.inflate(r.block, r.stored[:size], maxBlockBytes); err != nil {
+	if r.block, err = inflate.Within(limit.AvroBlock, r.file.codec.inflate, r.block, r.stored[:size]); err != nil {
 		return fmt.Errorf("the Avro block at byte %d cannot be read: %w", r.offset, err)
 	}
 	r.offset += int64(at) + size + syncSize

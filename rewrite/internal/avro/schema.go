@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/rawjson"
 )
 
@@ -143,7 +144,7 @@ func (named namedTypes) define(object rawjson.Object, namespace string, depth in
 		t = primitives["int"]
 	case "fixed":
 		size, ok := object.Get("size").Int()
-		if !ok || size < 0 || size > maxBlockBytes {
+		if !ok || size < 0 || size > limit.AvroBlock.Bytes() {
 			return nil, fmt.Errorf("the fixed type %.80q has no valid size", name)
 		}
 		t = &Type{kind: fixed, size: int(size)}

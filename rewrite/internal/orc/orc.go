@@ -4,23 +4,22 @@ package orc
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 
-	"github.com/icemirror/icemirror/rewrite/internal/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 const (
 	magic = "ORC"
 
-	maxFooterBytes     = 64 << 20
-	maxListItems       = 1 << 20
-	maxDictionaryBytes = 256 << 20
-	maxDictionarySize  = 16 << 20
-	maxStringBytes     = 1 << 20
+	maxListItems   = 1 << 20
+	maxStringBytes = 1 << 20
 	// A chunk's header has 23 bits for its length.
 	maxChunkBytes     = 1 << 23
 	defaultChunkBytes = 256 << 10
@@ -51,7 +50,7 @@ const (
 
 var (
 	errDamaged  = errors.New("the ORC file is cut short or damaged")
-	errTooLarge = errors.New("the ORC file has a footer, dictionary or string past the limit on its size")
+	errTooLarge = errors.New("the ORC file has a string of more than 1 MiB, or a list of more than a million items in its footer")
 	errNull     = errors.New("the ORC file has a null where a value is required")
 )
 
@@ -127,11 +126,14 @@ func (f *File) readFooter(size int64) (message, error) {
 	return f.readMessage(start, footerLength)
 }
 
+// readMessage measures first, so that a small file cannot fill the memory before it is refused.
 func (f *File) readMessage(offset, length int64) (message, error) {
-	body, err := io.ReadAll(io.LimitReader(f.stream(offset, length), maxFooterBytes+1))
-	if len(body) > maxFooterBytes {
-		return nil, errTooLarge
+	size, err := io.Copy(io.Discard, io.LimitReader(f.stream(offset, length), limit.ORCFooter.Bytes()+1))
+	if err := cmp.Or(err, limit.ORCFooter.Check(size)); err != nil {
+		return nil, err
 	}
+	body := make(message, size)
+	_, err = io.ReadFull(f.stream(offset, length), body)
 	return body, err
 }
 

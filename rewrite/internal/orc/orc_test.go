@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 var wholeFiles = []string{
@@ -69,6 +71,16 @@ func TestRefusesNullsAndOtherColumns(t *testing.T) {
 		if _, err := readRows(fixture(t, name)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
 		}
+	}
+}
+
+func TestRefusesALargeDictionaryByItsLengths(t *testing.T) {
+	// One run of 130 lengths of 1 MiB.
+	const lengths = "\x7f\x00\x80\x80\x40"
+	c := &column{file: &File{src: strings.NewReader(lengths)}, dictionarySize: 130}
+	c.streams[streamLength].length = int64(len(lengths))
+	if _, err := c.dictionaryStrings(); !errors.Is(err, limit.ErrExceeded) {
+		t.Errorf("got %v", err)
 	}
 }
 

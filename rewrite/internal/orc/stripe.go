@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 // Kinds of stream.
@@ -169,22 +171,40 @@ func (c *column) directStrings() func() ([]byte, error) {
 	}
 }
 
+// checkDictionary goes by the lengths alone, so that a refusal costs no memory.
+func (c *column) checkDictionary() error {
+	var total int64
+	const startBytes = 8
+	lengths := c.integers(streamLength, false)
+	for i := range c.dictionarySize {
+		length, err := lengths.next()
+		if err != nil {
+			return err
+		}
+		if length < 0 || length > maxStringBytes {
+			return errTooLarge
+		}
+		total += length
+		if err := limit.ORCDictionary.Check(total + i*startBytes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *column) dictionaryStrings() (func() ([]byte, error), error) {
-	if c.dictionarySize > maxDictionarySize {
-		return nil, errTooLarge
+	if err := c.checkDictionary(); err != nil {
+		return nil, err
 	}
 	lengths, data := c.integers(streamLength, false), c.stream(streamDictionary)
 	var all []byte
-	starts := []int32{0}
+	starts := []int{0}
 	for range c.dictionarySize {
 		var err error
 		if all, err = appendString(all, lengths, data); err != nil {
 			return nil, err
 		}
-		if len(all) > maxDictionaryBytes {
-			return nil, errTooLarge
-		}
-		starts = append(starts, int32(len(all)))
+		starts = append(starts, len(all))
 	}
 	indexes := c.integers(streamData, false)
 	return func() ([]byte, error) {

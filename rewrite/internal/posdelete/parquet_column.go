@@ -8,13 +8,11 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
-const (
-	batchRows = 1024
-	// maxRowBytes bounds one deleted row, which repeated values can make far larger than the file.
-	maxRowBytes = 256 << 20
-)
+const batchRows = 1024
 
 // column moves a leaf column between Parquet and the rest of a row, as physical
 // values with their levels. That carries any logical type and any nesting unchanged.
@@ -169,7 +167,11 @@ func (l *leaf[T]) required() (value T, err error) {
 
 // encodeRow appends each level and value of one row, and a byte that says whether more follow.
 func (l *leaf[T]) encodeRow(rest []byte) ([]byte, error) {
-	for len(rest) <= maxRowBytes {
+	for {
+		// Repeated values can make one row far larger than its file.
+		if err := limit.DeletedRow.Check(int64(len(rest))); err != nil {
+			return nil, err
+		}
 		def, rep, value, err := l.take()
 		if err != nil {
 			return nil, err
@@ -186,7 +188,6 @@ func (l *leaf[T]) encodeRow(rest []byte) ([]byte, error) {
 		}
 		rest = append(rest, 1)
 	}
-	return nil, fmt.Errorf("a deleted row is larger than the limit of %d bytes", maxRowBytes)
 }
 
 func (l *leaf[T]) decodeRow(rest []byte) []byte {

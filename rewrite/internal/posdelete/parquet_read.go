@@ -1,7 +1,6 @@
 package posdelete
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +9,13 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
+	"github.com/icemirror/icemirror/internal/iceberg/parquetfile"
 )
 
 const (
-	maxFooterBytes = 16 << 20
-	maxPageBytes   = 256 << 20
-	maxColumns     = 20_000
+	maxColumns = 20_000
 	// readBytes keeps requests few without holding a column chunk in memory.
 	readBytes = 256 << 10
 )
@@ -41,7 +41,7 @@ func Parquet(dst io.Writer, src io.ReaderAt, size int64, mapPath MapPath) (writt
 	return layout.write(dst, mapPath, func(visit func([]byte, int64, []byte) error) error {
 		for i := range reader.NumRowGroups() {
 			if err := layout.scanGroup(reader.RowGroup(i), visit); err != nil {
-				return err
+				return parquetfile.Explain(reader, err)
 			}
 		}
 		return nil
@@ -53,14 +53,12 @@ func openParquet(src io.ReaderAt, size int64) (*file.Reader, error) {
 	if n, _ := src.ReadAt(tail[:], size-int64(len(tail))); n < len(tail) || string(tail[4:]) != "PAR1" {
 		return nil, errors.New("not a Parquet file, or one that is cut short or encrypted")
 	}
-	if binary.LittleEndian.Uint32(tail[:]) > maxFooterBytes {
-		return nil, fmt.Errorf("the Parquet footer is damaged, or larger than the limit of %d bytes", maxFooterBytes)
-	}
 	properties := parquet.NewReaderProperties(nil)
 	properties.BufferedStreamEnabled, properties.BufferSize = true, readBytes
-	properties.MaxCompressedPageSize, properties.MaxUncompressedPageSize = maxPageBytes, maxPageBytes
-	reader, err := file.NewParquetReader(io.NewSectionReader(src, 0, size), file.WithReadProps(properties))
-	if err != nil {
+	reader, err := parquetfile.Open(io.NewSectionReader(src, 0, size), properties, limit.DeleteFooter)
+	if errors.Is(err, limit.ErrExceeded) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("the Parquet file is damaged: %w", err)
 	}
 	return reader, nil

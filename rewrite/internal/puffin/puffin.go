@@ -8,8 +8,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/icemirror/icemirror/internal/iceberg/inflate"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/rawjson"
-	"github.com/icemirror/icemirror/rewrite/internal/inflate"
 )
 
 // A file is magic, blobs, magic, payload, and a tail of the payload's length, flags and magic.
@@ -18,8 +19,6 @@ const (
 	magicSize      = int64(len(magic))
 	tailSize       = 8 + magicSize
 	flagCompressed = 1
-
-	maxFooterBytes = 256 << 20
 )
 
 var errDamaged = errors.New("the Puffin file is cut short or damaged")
@@ -87,15 +86,16 @@ func readPayload(src io.ReaderAt, size int64) (payload []byte, offset int64, err
 		return nil, 0, errDamaged
 	case flags&^flagCompressed != 0:
 		return nil, 0, fmt.Errorf("the Puffin footer has unknown flags (%#x)", flags)
-	case length > maxFooterBytes:
-		return nil, 0, fmt.Errorf("the Puffin footer is larger than the limit of %d bytes", maxFooterBytes)
+	}
+	if err := limit.PuffinFooter.Check(length); err != nil {
+		return nil, 0, err
 	}
 	footer, err := read(src, offset-magicSize, magicSize+length)
 	if err != nil || string(footer[:magicSize]) != magic {
 		return nil, 0, errDamaged
 	}
 	if payload = footer[magicSize:]; flags&flagCompressed != 0 {
-		if payload, err = inflate.LZ4Frame(nil, payload, maxFooterBytes); err != nil {
+		if payload, err = inflate.Within(limit.PuffinFooter, inflate.LZ4Frame, nil, payload); err != nil {
 			return nil, 0, fmt.Errorf("the Puffin footer cannot be read: %w", err)
 		}
 	}

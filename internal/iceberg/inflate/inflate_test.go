@@ -6,13 +6,19 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 )
 
 func TestLimitsAndTruncation(t *testing.T) {
-	plain := bytes.Repeat([]byte("iceberg "), 20_000)
+	for _, size := range []int{160_000, smallBytes, smallBytes + 8, 3 * smallBytes} {
+		checkEachCodec(t, bytes.Repeat([]byte("iceberg "), size/8))
+	}
+}
+
+func checkEachCodec(t *testing.T, plain []byte) {
 	through := func(open func(io.Writer) (io.WriteCloser, error)) []byte {
 		var out bytes.Buffer
 		w, err := open(&out)
@@ -35,6 +41,7 @@ func TestLimitsAndTruncation(t *testing.T) {
 	}{
 		"deflate":   {Deflate, through(func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, 1) })},
 		"zstd":      {Zstd, through(func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) })},
+		"gzip":      {Gzip, through(func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil })},
 		"lz4 frame": {LZ4Frame, through(func(w io.Writer) (io.WriteCloser, error) { return lz4.NewWriter(w), nil })},
 		"lz4 block": {LZ4Block, block[:n]},
 		"snappy":    {Snappy, snappy.Encode(nil, plain)},
