@@ -20,6 +20,8 @@ type doctorOutput struct {
 	Checks []doctor.Finding `json:"checks"`
 }
 
+var errNoTimeout = usageError{errors.New("--timeout must be more than 0, as in 10s")}
+
 func newDoctor(g *globals) *cobra.Command {
 	var d doctor.Doctor
 	var flags rehearseFlags
@@ -41,7 +43,7 @@ rows at each step, and removes it from both sides. It asks before it writes.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if d.Timeout <= 0 {
-				return usageError{errors.New("--timeout must be more than 0, as in 10s")}
+				return errNoTimeout
 			}
 			if err := flags.check(cmd); err != nil {
 				return err
@@ -50,19 +52,17 @@ rows at each step, and removes it from both sides. It asks before it writes.`,
 			if err != nil {
 				return err
 			}
-			var options app.Options
-			if g.verbose {
-				options = g.linkOptions(cmd)
-			}
 			if flags.namespace != nil {
-				return flags.run(cmd, cfg, rehearse.Options{Timeout: d.Timeout, Link: options}, g.json)
+				return flags.run(cmd, cfg, rehearse.Options{Timeout: d.Timeout, Link: g.quietOptions(cmd)}, g.json)
 			}
-			// A fault in the state file is a finding, and no reason to stop.
-			return withLink(cmd.Context(), cfg, options, func(link *app.Link) error {
-				d.Config, d.Engine, d.Selector, d.StrayKeys = cfg, link.Engine, link.Selector, link.StrayKeys()
-				d.Grants = link.Grants
-				return runDoctor(cmd, &d, g.json)
-			}, withoutState, withoutLocks)
+			output, err := g.runDoctor(cmd, cfg, d)
+			if err == nil && g.json {
+				err = printJSON(cmd, output)
+			}
+			if err == nil && !output.OK {
+				return exitFailed
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&d.ReadOnly, "read-only", false, "leave out the checks that write to the destination")
@@ -71,27 +71,41 @@ rows at each step, and removes it from both sides. It asks before it writes.`,
 	return cmd
 }
 
-func runDoctor(cmd *cobra.Command, d *doctor.Doctor, asJSON bool) (err error) {
-	output := doctorOutput{OK: true}
+// quietOptions log only with --verbose, since doctor's findings say the same.
+func (g *globals) quietOptions(cmd *cobra.Command) app.Options {
+	if g.verbose {
+		return g.linkOptions(cmd)
+	}
+	return app.Options{}
+}
+
+// withDoctor opens both sides for d. A fault in the state file is a finding, and no reason to stop.
+func (g *globals) withDoctor(cmd *cobra.Command, cfg *config.Config, d doctor.Doctor, work func(doctor.Doctor) error) error {
+	return withLink(cmd.Context(), cfg, g.quietOptions(cmd), func(link *app.Link) error {
+		d.Config, d.Engine, d.Selector = cfg, link.Engine, link.Selector
+		d.StrayKeys, d.Grants = link.StrayKeys(), link.Grants
+		return work(d)
+	}, withoutState, withoutLocks)
+}
+
+// runDoctor prints each finding as it is made, unless JSON was asked for.
+func (g *globals) runDoctor(cmd *cobra.Command, cfg *config.Config, d doctor.Doctor) (doctorOutput, error) {
+	ctx, output := cmd.Context(), doctorOutput{OK: true}
 	d.Report = func(finding doctor.Finding) {
 		output.Checks = append(output.Checks, finding)
 		output.OK = output.OK && finding.Status != doctor.Failed
-		if !asJSON && cmd.Context().Err() == nil {
+		if !g.json && ctx.Err() == nil {
 			printFinding(cmd.OutOrStdout(), finding)
 		}
 	}
-	d.Run(cmd.Context())
-	switch err = cmd.Context().Err(); {
-	case err != nil:
-	case asJSON:
-		err = printJSON(cmd, output)
-	default:
+	err := g.withDoctor(cmd, cfg, d, func(d doctor.Doctor) error {
+		d.Run(ctx)
+		return ctx.Err()
+	})
+	if err == nil && !g.json {
 		err = printCounts(cmd.OutOrStdout(), output.Checks)
 	}
-	if err == nil && !output.OK {
-		return exitFailed
-	}
-	return err
+	return output, err
 }
 
 func printCounts(out io.Writer, findings []doctor.Finding) error {

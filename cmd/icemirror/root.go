@@ -36,7 +36,7 @@ func newRoot() *cobra.Command {
 	cobra.CheckErr(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
 
 	root.AddCommand(
-		newAccess(&g), newCopy(&g), newDemo(&g), newDoctor(&g), newDrill(&g), newFailback(&g), newKeygen(&g), newPause(&g), newPin(&g),
+		newAccess(&g), newCopy(&g), newDemo(&g), newDoctor(&g), newDrill(&g), newFailback(&g), newInit(&g), newKeygen(&g), newPause(&g), newPin(&g),
 		newPromote(&g), newPrune(&g), newRelease(&g), newReport(&g), newRestore(&g), newRetire(&g),
 		newRun(&g), newStatus(&g), newSync(&g), newVerify(&g), newVersion(&g), newWorker(&g),
 	)

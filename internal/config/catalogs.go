@@ -14,6 +14,8 @@ const (
 	typeGlue     = "glue"
 	typeS3Tables = "s3tables"
 	typeHive     = "hive"
+	// typeJDBC is Java's name for typeSQL.
+	typeJDBC = "jdbc"
 )
 
 var catalogTypes = []string{typeSQL, typeHadoop, typeREST, typeGlue, typeS3Tables, typeHive}
@@ -54,10 +56,7 @@ func (l *loader) completeCatalogs() error {
 		if len(s.catalog) == 0 {
 			return l.fault(path, "is missing; give it a type (%s) and that type's settings", choices)
 		}
-		kind := cmp.Or(strings.ToLower(strings.TrimSpace(s.catalog["type"])), inferType(s.catalog["uri"]))
-		if kind == "jdbc" {
-			kind = typeSQL
-		}
+		kind := CatalogType(s.catalog)
 		s.catalog["type"] = kind
 		if kind == typeHadoop && s.name == "destination" {
 			s.catalog["warehouse"] = cmp.Or(s.catalog["warehouse"], l.config.Destination.Warehouse)
@@ -74,6 +73,15 @@ func (l *loader) completeCatalogs() error {
 		}
 	}
 	return nil
+}
+
+// CatalogType returns the type that a catalog's settings name, or else the one that its uri shows, if any.
+func CatalogType(catalog Properties) string {
+	kind := strings.ToLower(strings.TrimSpace(catalog["type"]))
+	if kind == typeJDBC {
+		return typeSQL
+	}
+	return cmp.Or(kind, inferType(catalog["uri"]))
 }
 
 func inferType(address string) string {

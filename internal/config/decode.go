@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -179,6 +178,9 @@ func (l *loader) text(node *yaml.Node, path string) (text string, ok bool, err e
 	if node.Kind != yaml.ScalarNode {
 		return "", false, l.fault(path, "takes one value, not a list or keys; if the value starts with [ or {, put it in quotes")
 	}
+	if l.need == needPyIceberg {
+		return node.Value, true, nil
+	}
 	var unset string
 	text = variable.ReplaceAllStringFunc(node.Value, func(reference string) string {
 		switch reference {
@@ -189,7 +191,7 @@ func (l *loader) text(node *yaml.Node, path string) (text string, ok bool, err e
 			return ""
 		}
 		name := reference[2 : len(reference)-1]
-		value, set := os.LookupEnv(name)
+		value, set := l.lookup(name)
 		if !set && unset == "" {
 			unset = name
 		}

@@ -31,8 +31,7 @@ func (l *loader) suggest(key string, section reflect.Type) string {
 		root = reflect.TypeFor[Web]()
 	}
 	known := slices.Sorted(maps.Keys(knownKeys(section)))
-	typed := strings.ToLower(key)
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(typed, a) - distance(typed, b) })
+	nearest := nearestTo(key, known)
 	switch places := homes(key, root, ""); {
 	case l.need == needWeb && unsupportedWebKeys[key] != "":
 		return "; Prometheus has it, but icemirror does not support it: " + unsupportedWebKeys[key]
@@ -42,7 +41,7 @@ func (l *loader) suggest(key string, section reflect.Type) string {
 		return "; it belongs " + strings.Join(places, " or ") + ", so check its indentation"
 	case isStorageKey(key):
 		return "; it belongs under source.storage or destination.storage"
-	case distance(typed, nearest) <= max(2, len(nearest)/3):
+	case distance(strings.ToLower(key), nearest) <= max(2, len(nearest)/3):
 		return fmt.Sprintf("; did you mean %q?", nearest)
 	default:
 		return fmt.Sprintf("; the nearest is %q, of the keys here: %s", nearest, strings.Join(known, ", "))
@@ -64,6 +63,11 @@ func homes(key string, section reflect.Type, path string) []string {
 	}
 	slices.Sort(places)
 	return places
+}
+
+func nearestTo(key string, known []string) string {
+	typed := strings.ToLower(key)
+	return slices.MinFunc(known, func(a, b string) int { return distance(typed, a) - distance(typed, b) })
 }
 
 // distance counts the bytes to insert, delete or replace to turn a into b.
@@ -118,9 +122,7 @@ func strays(section string, storage Properties, known []string) (found []StrayKe
 			candidates = append(candidates, candidate)
 		}
 		if !slices.Contains(candidates, key) {
-			typed := strings.ToLower(key)
-			nearest := slices.MinFunc(candidates, func(a, b string) int { return distance(typed, a) - distance(typed, b) })
-			found = append(found, StrayKey{section, bareKey(key), bareKey(nearest)})
+			found = append(found, StrayKey{section, bareKey(key), bareKey(nearestTo(key, candidates))})
 		}
 	}
 	return found

@@ -58,6 +58,14 @@ func LoadStorage(path string) (*Config, error) { return load(path, needStorage) 
 // and SourceProblem says why.
 func LoadDestination(path string) (*Config, error) { return load(path, needDestination) }
 
+// Parse is Load for the text of a file that need not exist yet, with variables that lookup gives.
+func Parse(path string, text []byte, lookup func(name string) (value string, set bool)) (*Config, error) {
+	l := newLoader(path, needAll)
+	l.lookup = lookup
+	return l.load(text)
+}
+
+// need says which parts of a file a load cannot do without.
 type need int
 
 const (
@@ -66,6 +74,8 @@ const (
 	needDestination
 	// needWeb reads a web configuration file, and no config.
 	needWeb
+	// needPyIceberg reads a .pyiceberg.yaml, in which variables are not expanded.
+	needPyIceberg
 )
 
 // loader holds the state of one load. It names a setting by its dotted path, as in source.catalog.uri.
@@ -74,6 +84,7 @@ type loader struct {
 	// folder is where relative paths start.
 	folder string
 	need   need
+	lookup func(name string) (value string, set bool)
 	config *Config
 	rules  pattern.Rules
 	// lines holds the line of each setting that the file gives.
@@ -83,12 +94,25 @@ type loader struct {
 }
 
 func newLoader(path string, need need) *loader {
-	return &loader{file: path, need: need, config: Default(), lines: map[string]int{}, keyLines: map[position]int{}}
+	return &loader{
+		file: path, need: need, lookup: os.LookupEnv, config: Default(),
+		lines: map[string]int{}, keyLines: map[position]int{},
+	}
 }
 
 func load(path string, need need) (*Config, error) {
-	l := newLoader(path, need)
-	if err := l.run(); err != nil {
+	data, err := ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; create it with `icemirror init`, or name another config with -c", fs.ErrNotExist)
+		return nil, &Error{File: path, Cause: err}
+	} else if err != nil {
+		return nil, &Error{File: path, Cause: fmt.Errorf("cannot read the config: %w", err)}
+	}
+	return newLoader(path, need).load(data)
+}
+
+func (l *loader) load(data []byte) (*Config, error) {
+	if err := l.decodeAndCheck(data); err != nil {
 		return nil, l.located(err)
 	}
 	return l.config, nil
@@ -116,13 +140,7 @@ func (l *loader) fill(data []byte, out any) (err error) {
 	return l.decode(root, reflect.ValueOf(out).Elem(), "")
 }
 
-func (l *loader) run() error {
-	data, err := readConfig(l.file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; create it, or name another config with -c", fs.ErrNotExist)
-	} else if err != nil {
-		return fmt.Errorf("cannot read the config: %w", err)
-	}
+func (l *loader) decodeAndCheck(data []byte) error {
 	if err := l.fill(data, l.config); errors.Is(err, errEmpty) {
 		return fmt.Errorf("%w; a config gives source, destination and tables", err)
 	} else if err != nil {
@@ -134,7 +152,10 @@ func (l *loader) run() error {
 	if l.config.SourceProblem != nil {
 		l.config.Source = Source{}
 	}
-	steps := []func() error{l.completeCatalogs, l.resolvePaths, l.checkRanges, l.checkSchedules, l.checkWebhook, l.checkRules, l.checkWarehouse, l.checkSameCatalog}
+	steps := []func() error{
+		l.completeCatalogs, l.resolvePaths, l.checkRanges, l.checkSchedules,
+		l.checkWebhook, l.checkRules, l.checkWarehouse, l.checkSameCatalog,
+	}
 	if l.need == needStorage {
 		steps = []func() error{l.resolvePaths, l.checkRanges}
 	}
@@ -146,7 +167,8 @@ func (l *loader) run() error {
 	return nil
 }
 
-func readConfig(path string) ([]byte, error) {
+// ReadFile reads a file of settings, unless it is too large to be one.
+func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -73,7 +73,7 @@ func (l *loader) flatten(node *yaml.Node, out Properties, path, prefix string) e
 		case e.value.Value == "" && node.Style&yaml.FlowStyle != 0:
 			// The key is not shown: it may be the tail of a password that holds a comma.
 			err = l.errorAt(e.line, "a key in %s has no value; put a space after each colon, and quotes around a value that holds a comma", path)
-		case isSecret(key):
+		case IsSecret(key):
 			err = l.errorAt(e.line, "%s.%s has no value; remove it, or use quotes if the value starts with # or &", path, bareKey(key))
 		}
 		if err != nil {

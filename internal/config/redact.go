@@ -70,7 +70,7 @@ func (r *Redactor) Redact(text string) string {
 		text = r.distinctive.Replace(text)
 	}
 	if r.inPlace != nil {
-		text = replaceGroup(r.inPlace, text)
+		text = replaceGroup(r.inPlace, text, hide)
 	}
 	return text
 }

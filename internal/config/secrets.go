@@ -29,7 +29,8 @@ var (
 	compound = regexp.MustCompile(`^(?:(?i:bearer|basic) +|[^:{]*:)(.+)$`)
 )
 
-func isSecret(path string) bool {
+// IsSecret reports whether the whole value of a key, or of a setting with that dotted path, is secret.
+func IsSecret(path string) bool {
 	// Whoever has a chat hook's address can post to it.
 	if strings.HasPrefix(path, "webhook.") {
 		return true
@@ -52,7 +53,7 @@ func (c *Config) Secrets() []string {
 	secrets := slices.Clone(c.FormerSecrets)
 	for path, value := range c.effective() {
 		forms := embedded
-		if isSecret(path) {
+		if IsSecret(path) {
 			secrets = append(secrets, value, strings.TrimSpace(value))
 			forms = append(slices.Clone(embedded), compound)
 		}
@@ -68,21 +69,26 @@ func (c *Config) Secrets() []string {
 }
 
 // withoutPasswords hides the secrets that a value's form gives away.
-func withoutPasswords(value string) string {
+func withoutPasswords(value string) string { return ReplacePasswords(value, hide) }
+
+// ReplacePasswords replaces each secret inside a value, such as the password of a URI.
+func ReplacePasswords(value string, with func(secret string) string) string {
 	for _, form := range embedded {
-		value = replaceGroup(form, value)
+		value = replaceGroup(form, value, with)
 	}
 	return value
 }
 
-// replaceGroup hides the first group that takes part in each match.
-func replaceGroup(form *regexp.Regexp, text string) string {
+func hide(string) string { return hidden }
+
+// replaceGroup replaces the first group that takes part in each match.
+func replaceGroup(form *regexp.Regexp, text string, with func(string) string) string {
 	for _, match := range slices.Backward(form.FindAllStringSubmatchIndex(text, -1)) {
 		group := match[2:]
 		for group[0] < 0 {
 			group = group[2:]
 		}
-		text = text[:group[0]] + hidden + text[group[1]:]
+		text = text[:group[0]] + with(text[group[0]:group[1]]) + text[group[1]:]
 	}
 	return text
 }
@@ -93,7 +99,7 @@ func (c *Config) Digest() string {
 	settings := c.effective()
 	var text []byte
 	for _, path := range slices.Sorted(maps.Keys(settings)) {
-		if !isSecret(path) {
+		if !IsSecret(path) {
 			text = fmt.Appendf(text, "%q=%q\n", path, withoutPasswords(settings[path]))
 		}
 	}

@@ -22,28 +22,28 @@ var whyUnlisted = map[string]string{
 	"hadoop":   "warehouse must be the folder that holds the namespaces",
 }
 
-// hurried gives each call the timeout, since listing a large catalog takes many.
-type hurried struct {
+// timedCatalog gives each call the timeout, since listing a large catalog takes many.
+type timedCatalog struct {
 	catalog.Catalog
 	exam *exam
 }
 
-func (h hurried) Namespaces(ctx context.Context) ([][]string, error) {
+func (h timedCatalog) Namespaces(ctx context.Context) ([][]string, error) {
 	return fetch(ctx, h.exam, h.Catalog.Namespaces)
 }
 
-func (h hurried) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
+func (h timedCatalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
 	return fetch(ctx, h.exam, func(ctx context.Context) ([]catalog.Entry, error) { return h.Catalog.List(ctx, namespace) })
 }
 
-func (h hurried) Load(ctx context.Context, name catalog.Name) (catalog.Pointer, error) {
+func (h timedCatalog) Load(ctx context.Context, name catalog.Name) (catalog.Pointer, error) {
 	return fetch(ctx, h.exam, func(ctx context.Context) (catalog.Pointer, error) { return h.Catalog.Load(ctx, name) })
 }
 
 // listSource also reports whether the catalog gave enough of a listing for tables to be checked.
 func (e *exam) listSource(ctx context.Context) (choice selection.Choice, listed bool) {
 	const check = "source.catalog"
-	choice, err := e.Selector.Choose(ctx, hurried{e.Engine.Source.Catalog, e}, nil)
+	choice, err := e.Selector.Choose(ctx, timedCatalog{e.Engine.Source.Catalog, e}, nil)
 	selected := english.Plural(len(choice.Tables), "table", "") + " selected"
 	unseen := slices.IndexFunc(choice.Problems, func(p selection.Problem) bool { return errors.Is(p.Err, selection.ErrUnseen) })
 	switch {

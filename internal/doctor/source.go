@@ -102,7 +102,7 @@ func sourceAdvice(err error) string {
 
 func (e *exam) read(ctx context.Context, s *sample) error {
 	source := e.Engine.Source
-	pointer, err := hurried{source.Catalog, e}.Load(ctx, s.Source)
+	pointer, err := timedCatalog{source.Catalog, e}.Load(ctx, s.Source)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errSourceCatalog, err)
 	}

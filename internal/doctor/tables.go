@@ -25,7 +25,7 @@ import (
 
 // lookUp asks the destination catalog for a name under the timeout, which a dry run lacks.
 func (e *exam) lookUp(ctx context.Context, name catalog.Name) error {
-	if _, err := (hurried{e.Engine.Destination.Catalog, e}).Load(ctx, name); !errors.Is(err, catalog.ErrNotFound) &&
+	if _, err := (timedCatalog{e.Engine.Destination.Catalog, e}).Load(ctx, name); !errors.Is(err, catalog.ErrNotFound) &&
 		!errors.Is(err, catalog.ErrHidden) {
 		return err
 	}
