@@ -83,7 +83,7 @@ func (g *globals) quietOptions(cmd *cobra.Command) app.Options {
 func (g *globals) withDoctor(cmd *cobra.Command, cfg *config.Config, d doctor.Doctor, work func(doctor.Doctor) error) error {
 	return withLink(cmd.Context(), cfg, g.quietOptions(cmd), func(link *app.Link) error {
 		d.Config, d.Engine, d.Selector = cfg, link.Engine, link.Selector
-		d.StrayKeys, d.Grants = link.StrayKeys(), link.Grants
+		d.Warnings, d.Grants = link.Warnings(), link.Grants
 		return work(d)
 	}, withoutState, withoutLocks)
 }

@@ -84,8 +84,8 @@ func Open(ctx context.Context, cfg *config.Config, options Options) (*Link, erro
 			link.Log.Warn("the store refused a server-side copy, so such files pass through this machine", "cause", why)
 		}
 	}
-	for _, key := range link.StrayKeys() {
-		link.Log.Warn(key.Problem() + "; " + key.Advice())
+	for _, warning := range link.Warnings() {
+		link.Log.Warn(warning.Problem + "; " + warning.Fix)
 	}
 	if err := link.open(ctx, options); err != nil {
 		if options.Previous != nil {
@@ -189,8 +189,8 @@ type aboveBars struct{ link *Link }
 
 func (w aboveBars) Write(line []byte) (int, error) { return w.link.Display.Writer().Write(line) }
 
-// StrayKeys returns the config's storage keys that no back end reads.
-func (l *Link) StrayKeys() []config.StrayKey { return l.Config.StrayKeys(router.Keys()) }
+// Warnings returns the config's likely mistakes, such as storage keys that no back end reads.
+func (l *Link) Warnings() []config.Warning { return l.Config.Warnings(router.Keys()) }
 
 // Hasher lets checks use the fleet. It is nil if there is none.
 func (l *Link) Hasher() func(*progress.Tracker) check.Hasher {

@@ -13,6 +13,8 @@ const (
 	AccessApply  = "apply"
 )
 
+var accessModes = []string{AccessOff, AccessRecord, AccessApply}
+
 const (
 	// SameName, mapped to itself, keeps the name of every principal that the map does not list.
 	SameName = "*"
@@ -22,14 +24,15 @@ const (
 
 // Access says what becomes of the source's grants.
 type Access struct {
-	// Mode is off if it is empty.
-	Mode string `yaml:"mode"`
-	// Principals maps the source's principals to the destination's. No two have the same counterpart.
+	// `record` keeps a record of the source's grants at the destination. `apply` also makes them there.
+	Mode string `yaml:"mode" default:"off"`
+	// A map from the source's principals to the destination's. No two may have the same counterpart.
+	// `"*": "*"` keeps the names of those that are not listed.
 	Principals map[string]string `yaml:"principals"`
-	// Ignore lists principals of either side that are neither compared nor granted to.
+	// Principals of either side that are neither compared nor granted to.
 	Ignore []string `yaml:"ignore"`
-	// Every is how often `run` looks at the grants. Zero means five minutes.
-	Every time.Duration `yaml:"every"`
+	// How often `run` looks at the grants.
+	Every time.Duration `yaml:"every" default:"5m"`
 }
 
 // IsOn reports whether grants are recorded.
@@ -38,7 +41,7 @@ func (a Access) IsOn() bool { return a.Mode == AccessRecord || a.Mode == AccessA
 func (l *loader) checkAccess() error {
 	access, source := l.config.Access, l.config.Source.Catalog["type"]
 	switch {
-	case !access.IsOn() && access.Mode != "" && access.Mode != AccessOff:
+	case access.Mode != "" && !slices.Contains(accessModes, access.Mode):
 		return l.fault("access.mode", "must be off, record or apply")
 	case access.IsOn() && source != "" && source != typeGlue && source != typeREST:
 		return l.fault("access.mode", "needs a source whose grants icemirror can read, which are Glue and Polaris; set it to off")

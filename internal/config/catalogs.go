@@ -109,7 +109,7 @@ func (c *Config) sameCatalog() bool {
 	}
 	switch a["type"] {
 	case typeSQL:
-		return cmp.Or(a["name"], "default") == cmp.Or(b["name"], "default")
+		return cmp.Or(a["name"], defaultSQLName) == cmp.Or(b["name"], defaultSQLName)
 	case typeREST:
 		return same("warehouse", "prefix")
 	case typeHive:

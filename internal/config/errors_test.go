@@ -104,5 +104,5 @@ func TestMissingFile(t *testing.T) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("got %v", err)
 	}
-	equal(t, err.Error(), path+": file does not exist; create it, or name another config with -c")
+	equal(t, err.Error(), path+": file does not exist; create it with `icemirror init`, or name another config with -c")
 }

@@ -8,10 +8,12 @@ import (
 
 // Hooks are the user's programs, each with its arguments, that run when writers must move. No shell reads them.
 type Hooks struct {
-	Promoted   []string `yaml:"promoted"`
+	// A program and its arguments, to run after a promotion. No shell reads them.
+	Promoted []string `yaml:"promoted"`
+	// A program and its arguments, to run when writers must return to the source. No shell reads them.
 	FailedBack []string `yaml:"failed-back"`
-	// Timeout is how long a hook may take. Zero means five minutes.
-	Timeout time.Duration `yaml:"timeout"`
+	// How long a hook may take.
+	Timeout time.Duration `yaml:"timeout" default:"5m"`
 }
 
 func (l *loader) resolveHooks() error {

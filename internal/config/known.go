@@ -109,6 +109,16 @@ var googleAndAzureLogin = []property{
 	{"adls.auth.managed-identity.enabled", "Use the managed identity.", onOff},
 }
 
+var kmsProperties = slices.Concat([]property{
+	{"type", "The key service.", []string{"aws", "gcp", "azure"}},
+	{"key-id", "The key of the tables that icemirror writes on this side.", nil},
+	{"key-ids", "A map from a table's key on the other side to its key on this side.", nil},
+	{"kms.endpoint", "The service's URL.", nil},
+	{"kms.encryption-algorithm-spec", "aws: the algorithm that wraps keys.", nil},
+	{"azure.keyvault.url", "azure: the vault's URL.", nil},
+	{"azure.keyvault.key-wrap-algorithm", "azure: the algorithm that wraps keys.", nil},
+}, awsLogin("kms"), googleAndAzureLogin)
+
 // awsLogin returns the keys that every AWS service takes under its own prefix.
 func awsLogin(prefixes ...string) (all []property) {
 	for _, prefix := range prefixes {

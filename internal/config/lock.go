@@ -1,16 +1,19 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 )
 
+var lockModes = []string{"compliance", "governance"}
+
 // Lock has the destination's files locked against deletion. It is off if Period is zero.
 type Lock struct {
-	// Mode is compliance or governance.
+	// The kind of lock. Nobody can end one of `compliance` early, and an administrator can end one of `governance`.
 	Mode string `yaml:"mode"`
-	// Period is how long, at the least, every lock has still to run.
+	// How long, at the least, every lock has still to run. Give the time that you need to notice an attack, as in `30d`.
 	Period time.Duration `yaml:"period"`
 }
 
@@ -21,7 +24,7 @@ func (l *loader) checkLock() error {
 	switch lock := l.config.Destination.Lock; {
 	case lock == Lock{}:
 		return nil
-	case lock.Mode != "compliance" && lock.Mode != "governance":
+	case !slices.Contains(lockModes, lock.Mode):
 		return l.fault("destination.lock.mode", "must be compliance, whose locks nobody can end early, or governance")
 	case lock.Period < time.Second:
 		return l.fault("destination.lock.period", "must be at least 1s; give the time that you need to notice an attack, as in 30d")

@@ -12,22 +12,29 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
+var verifyLevels = []string{"structure", "content", "rows"}
+
 // Prune is the schedule on which `run` prunes. Every is zero if it does not.
 type Prune struct {
+	// How often `run` prunes.
 	Every time.Duration `yaml:"every"`
 }
 
-// Verification is a verification that `run` makes on a schedule.
+// Verification is a verification that `run` makes on a schedule. The loader fills in its Level.
 type Verification struct {
+	// How often this verification is made. It must be more than 0.
 	Every time.Duration `yaml:"every"`
-	// Level is never empty in a loaded config.
-	Level  string `yaml:"level"`
-	Sample Share  `yaml:"sample"`
+	// How deep it goes. With a `sample`, the default is `content`.
+	Level string `yaml:"level" default:"structure"`
+	// The share of the data files to hash, as in `10%`. Without it, all are.
+	Sample Share `yaml:"sample"`
 }
 
 // Webhook is where alerts and changes of role are posted. All of it is secret.
 type Webhook struct {
-	URL     string            `yaml:"url"`
+	// The URL to post to.
+	URL string `yaml:"url"`
+	// A map of headers to send with each post.
 	Headers map[string]string `yaml:"headers"`
 }
 
@@ -71,7 +78,7 @@ func (l *loader) checkSchedules() error {
 		switch {
 		case v.Every <= 0:
 			return l.fault(path+".every", "must be more than 0, as in 1d")
-		case !slices.Contains([]string{"structure", "content", "rows"}, v.Level):
+		case !slices.Contains(verifyLevels, v.Level):
 			return l.fault(path+".level", "must be structure, content or rows")
 		case v.Sample > 0 && v.Level == "structure":
 			return l.fault(path+".sample", "is of the data files to hash, and the level structure hashes none; use the level content")

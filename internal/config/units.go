@@ -13,11 +13,12 @@ import (
 
 const day = 24 * time.Hour
 
+// The schema takes the forms of durations and sizes, so they keep to the syntax that JavaScript shares.
 var (
 	durationForm = regexp.MustCompile(`^(?:\d+(?:\.\d+)? ?(?:[wdhs]|[mnuµ]s|m) ?)+$`)
 	longUnit     = regexp.MustCompile(`[\d.]+[wd]`)
 	bareNumber   = regexp.MustCompile(`^\d+(?:\.\d+)?$`)
-	sizeForm     = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)? ?(?:[kmgt]i?)?b?)(?:/s)?$`)
+	sizeForm     = regexp.MustCompile(`^(\d+(?:\.\d+)? ?(?:[kmgtKMGT][iI]?)?[bB]?)(?:/[sS])?$`)
 	bitUnit      = regexp.MustCompile(`[KMGT]i?b|(?i:bit|bps)`)
 )
 

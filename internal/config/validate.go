@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	leastMemory = 1 << 20
-	guardRange  = "must be a percentage from 1 to 99, or 0 to turn the guard off"
+	leastMemory  = 1 << 20
+	largestGuard = 99
+	guardRange   = "must be a percentage from 1 to 99, or 0 to turn the guard off"
 )
 
 // groupName is safe as a folder's name on every store.
@@ -50,11 +51,11 @@ func (l *loader) checkSettings(s Settings, prefix string) error {
 		return l.fault(prefix+"priority", "must be 1 or more")
 	case min(s.Keep.Daily, s.Keep.Monthly, s.Keep.Yearly) < 0:
 		return l.fault(prefix+"keep", "counts days, months and years, which cannot be negative")
-	case s.GuardRows < 0 || s.GuardRows > 99:
+	case s.GuardRows < 0 || s.GuardRows > largestGuard:
 		return l.fault(prefix+"guard-rows", guardRange)
-	case s.GuardReplaced < 0 || s.GuardReplaced > 99:
+	case s.GuardReplaced < 0 || s.GuardReplaced > largestGuard:
 		return l.fault(prefix+"guard-replaced", guardRange)
-	case s.GuardHistory < 0 || s.GuardHistory > 99:
+	case s.GuardHistory < 0 || s.GuardHistory > largestGuard:
 		return l.fault(prefix+"guard-history", guardRange)
 	case !groupName.MatchString(s.Group):
 		return l.fault(prefix+"group", "may hold only lower-case letters, digits, - and _, and 60 of them at most")
@@ -133,7 +134,8 @@ func (l *loader) checkSameCatalog() error {
 		case !rule.Renames():
 			return l.errorAt(line, "%s, so %s would be its own replica; use another catalog, or give each rule a new name with as", same, rule)
 		case l.rules.Selects(rule.Destination(rule.Example())):
-			return l.errorAt(line, "%s, and tables also selects the replicas of %s; choose another name with as, or exclude them with a ! rule", same, rule)
+			return l.errorAt(line, "%s, and tables also selects the replicas of %s; "+
+				"choose another name with as, or exclude them with a ! rule", same, rule)
 		}
 	}
 	return nil

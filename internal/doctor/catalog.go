@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icemirror/icemirror/internal/catalog"
+	"github.com/icemirror/icemirror/internal/config"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
@@ -34,6 +35,23 @@ func (e *exam) reachCatalog(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// checkDestinationName looks for the signs of a forgotten name that the config's own warnings do not cover.
+func (e *exam) checkDestinationName(ctx context.Context) {
+	if name := e.Config.SourceName(); !e.Config.DestinationLacksName() || name != "" && name != "default" {
+		return
+	}
+	var reason string
+	if _, err := fetch(ctx, e, e.Engine.Destination.Catalog.Namespaces); errors.Is(err, catalog.ErrOtherName) {
+		reason = err.Error()
+	} else if e.Config.Source.Catalog["type"] != "sql" {
+		reason = "engines that call it by another name will find none"
+	} else {
+		return
+	}
+	warning := config.NamelessDestination(reason)
+	e.note("config", Warning, warning.Problem, warning.Fix)
 }
 
 func (e *exam) skipTrial(ctx context.Context, hasCatalog bool, why string) {

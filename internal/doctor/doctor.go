@@ -37,8 +37,8 @@ type Finding struct {
 
 // Doctor examines one config.
 type Doctor struct {
-	Config    *config.Config
-	StrayKeys []config.StrayKey
+	Config   *config.Config
+	Warnings []config.Warning
 	// Engine should have a temporary index, so that the state file can be looked at as it is.
 	Engine   *replication.Engine
 	Selector *selection.Selector
@@ -62,7 +62,7 @@ type exam struct {
 // Run makes every check that the earlier ones leave possible. It never writes to the source.
 func (d Doctor) Run(ctx context.Context) {
 	e := &exam{Doctor: d, redactor: d.Config.Redactor()}
-	e.checkKeys()
+	e.checkConfig()
 	e.checkState()
 	e.checkSigningKey()
 	e.checkListen()
@@ -78,6 +78,10 @@ func (d Doctor) Run(ctx context.Context) {
 	hasStore := e.judge("destination.storage", <-storeReach, "listed "+e.Engine.Destination.Warehouse, Failed,
 		advice{"destination.storage", "listing and reading in the warehouse"})
 	hasCatalog := e.judge("destination.catalog", <-catalogReach, "it answers", Failed, advice{"destination.catalog", "loading tables"})
+
+	if hasCatalog {
+		e.checkDestinationName(ctx)
+	}
 
 	switch {
 	case d.ReadOnly:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/catalog"
+	"github.com/icemirror/icemirror/internal/catalog/sql"
 	"github.com/icemirror/icemirror/internal/config"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/store"
@@ -184,7 +185,19 @@ func TestLocalFaults(t *testing.T) {
 	for want, plant := range map[string]func(*patient, *config.Config){
 		"warning config: s3.region": func(p *patient, cfg *config.Config) {
 			cfg.Source.Storage = config.Properties{"s3.regoin": "x"}
-			p.doctor.StrayKeys = cfg.StrayKeys([]string{"s3.endpoint", "s3.region"})
+			p.doctor.Warnings = cfg.Warnings([]string{"s3.endpoint", "s3.region"})
+		},
+		`warning config: engines that call it "prod"`: func(p *patient, cfg *config.Config) {
+			cfg.Source.Catalog["name"] = "prod"
+			p.doctor.Warnings = cfg.Warnings(nil)
+		},
+		"warning config: by another name": func(_ *patient, cfg *config.Config) { cfg.Source.Catalog["type"] = "glue" },
+		`warning config: one of ["standby"]`: func(p *patient, cfg *config.Config) {
+			engines, err := sql.Open(p.t.Context(), map[string]string{"uri": cfg.Destination.Catalog["uri"], "name": "standby"})
+			p.must(err)
+			defer engines.Close()
+			_, err = engines.Create(p.t.Context(), p.Name("own.table"), catalog.Version{Location: "none"})
+			p.must(err)
 		},
 		"failed state: not a directory": func(_ *patient, cfg *config.Config) { cfg.State = filepath.Join(cfg.SigningKey, "state.db") },
 		"warning state: is no state file": func(p *patient, cfg *config.Config) {

@@ -18,11 +18,11 @@ import (
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 )
 
-func (e *exam) checkKeys() {
-	for _, key := range e.StrayKeys {
-		e.note("config", Warning, key.Problem(), key.Advice())
+func (e *exam) checkConfig() {
+	for _, warning := range e.Warnings {
+		e.note("config", Warning, warning.Problem, warning.Fix)
 	}
-	if len(e.StrayKeys) == 0 {
+	if len(e.Warnings) == 0 {
 		e.note("config", OK, "it loads, and every storage key is known", "")
 	}
 }

@@ -46,7 +46,7 @@ func (c *sqlCatalog) checkName(ctx context.Context) error {
 		names = append(names, r[catalogName])
 	}
 	slices.Sort(names)
-	return fmt.Errorf("%s has no catalog named %q; set name to one of %q%.0w", c.database, c.name, names, catalog.ErrNoCatalog)
+	return fmt.Errorf("%s has no catalog named %q; set name to one of %q%.0w", c.database, c.name, names, catalog.ErrOtherName)
 }
 
 func (c *sqlCatalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
