@@ -24,11 +24,12 @@ func awsConfig(properties map[string]string) aws.Config {
 	return aws.Config{
 		Region:       properties[service+".region"],
 		BaseEndpoint: aws.String(properties[service+".endpoint"]),
-		Credentials:  credentials.NewStaticCredentialsProvider(properties[service+".access-key-id"], properties[service+".secret-access-key"], ""),
+		Credentials: credentials.NewStaticCredentialsProvider(
+			properties[service+".access-key-id"], properties[service+".secret-access-key"], ""),
 	}
 }
 
-// mustBut is must that lets one kind of error pass.
+// mustBut is must that tolerates one kind of error.
 func mustBut[Tolerated error](t *testing.T, err error) {
 	t.Helper()
 	if _, tolerated := errors.AsType[Tolerated](err); !tolerated {

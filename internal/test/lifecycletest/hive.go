@@ -48,9 +48,7 @@ func (c hiveClient) table(t *testing.T, name catalog.Name) *hms.Table {
 	return found.Table
 }
 
-func hiveType(name catalog.Name) string {
-	return map[bool]string{false: "ICEBERG", true: "ICEBERG-VIEW"}[name.View]
-}
+func hiveType(name catalog.Name) string { return forKind(name.View, "ICEBERG", "ICEBERG-VIEW") }
 
 func (c hiveClient) load(t *testing.T, name catalog.Name) version {
 	parameters := c.table(t, name).Parameters
@@ -65,7 +63,7 @@ func (c hiveClient) create(t *testing.T, name catalog.Name, draft document) {
 	draft = c.place(name, draft)
 	must(t, c.api.CreateTableWithEnvironmentContext(t.Context(), &hms.Table{
 		DbName: name.Namespace[0], TableName: name.Table,
-		TableType:  map[bool]string{false: "EXTERNAL_TABLE", true: hiveView}[name.View],
+		TableType:  forKind(name.View, "EXTERNAL_TABLE", hiveView),
 		Sd:         &hms.StorageDescriptor{Location: get[string](draft, "location"), SerdeInfo: &hms.SerDeInfo{}},
 		Parameters: map[string]string{"table_type": hiveType(name), "metadata_location": c.write(t, draft)},
 	}, &hms.EnvironmentContext{}))
@@ -77,7 +75,8 @@ func (c hiveClient) alter(t *testing.T, table *hms.Table) {
 
 func (c hiveClient) commit(t *testing.T, name catalog.Name, from version, to document) {
 	table := c.table(t, name)
-	table.Parameters["metadata_location"], table.Parameters["previous_metadata_location"] = c.write(t, to), from.Location
+	table.Parameters["metadata_location"] = c.write(t, to)
+	table.Parameters["previous_metadata_location"] = from.Location
 	c.alter(t, table)
 }
 

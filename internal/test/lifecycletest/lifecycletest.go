@@ -135,9 +135,9 @@ func (r *run) everything() map[string]string {
 		}
 		must(r.t, site.files.List(r.t.Context(), site.Warehouse, "", func(file store.Object) error {
 			pin := r.step == stepDrill && strings.Contains(file.Path, "/_icemirror/receipts/")
-			// A refusal is meant to leave word of itself.
-			word := strings.Contains(file.Path, "/_icemirror/reports/") || strings.Contains(file.Path, "/_icemirror/watch/")
-			if !pin && !word {
+			// A refusal is meant to leave a record of itself.
+			record := strings.Contains(file.Path, "/_icemirror/reports/") || strings.Contains(file.Path, "/_icemirror/watch/")
+			if !pin && !record {
 				all[file.Path] = fmt.Sprint(file.Size, " bytes")
 			}
 			return nil

@@ -60,7 +60,7 @@ func (r *run) sync() {
 	r.replicated()
 }
 
-// replicated wants the destination to serve the source's table.
+// replicated checks that the destination serves the source's table.
 func (r *run) replicated() {
 	r.t.Helper()
 	r.earlier, r.latest = r.latest, r.source.scan(r.t, r.name)
@@ -70,7 +70,7 @@ func (r *run) replicated() {
 	}
 }
 
-// holds wants a site to serve these rows, refs, snapshots and columns.
+// holds checks that a site serves these rows, refs, snapshots and columns.
 func (r *run) holds(site *Site, want contents) {
 	r.t.Helper()
 	got := site.scan(r.t, r.name)
@@ -119,7 +119,7 @@ func (r *run) bringBack() bool {
 	return ok
 }
 
-// finish gives the roles back, and wants replication to carry on.
+// finish gives the roles back, and checks that replication carries on.
 func (r *run) finish() {
 	promoted := r.destination.scan(r.t, r.name)
 	r.must("failback", "--finish", "--yes")
@@ -132,14 +132,18 @@ func (r *run) finish() {
 	r.verify()
 }
 
-// kept wants all that a site's table had before a change of roles to be in that table still, or in one that the command named.
+// kept checks that all which a site's table had before a change of roles is still in it, or in a table that the command named.
 func (r *run) kept(done results, site *Site, old contents) {
 	r.t.Helper()
 	tables := []contents{site.scan(r.t, r.name)}
 	for _, stranded := range done[0].Stranded {
 		name, err := catalog.ParseName(stranded.Table)
 		must(r.t, err)
-		tables = append(tables, map[Role]*Site{Source: r.source, Destination: r.destination}[stranded.Side].scanTwice(r.t, name))
+		at := r.destination
+		if stranded.Side == Source {
+			at = r.source
+		}
+		tables = append(tables, at.scanTwice(r.t, name))
 	}
 	if r.step == stepFailback && !r.source.Kind.CurrentOnly && !r.destination.Kind.CurrentOnly {
 		same(r.t, "the number of stranded tables", 0, len(tables)-1)

@@ -33,7 +33,8 @@ func REST(t *testing.T, kind Kind, properties, storage map[string]string, wareho
 	s := newSite(t, kind, storage, warehouse)
 	c := &restClient{root: properties["uri"] + "/v1", token: properties["token"], views: kind.Views, drops: map[string]int{}}
 	config := c.call(t, http.MethodGet, "/config?warehouse="+url.QueryEscape(properties["warehouse"]), nil)
-	if prefix := cmp.Or(get[string](get[document](config, "overrides"), "prefix"), get[string](get[document](config, "defaults"), "prefix")); prefix != "" {
+	defaults, overrides := get[document](config, "defaults"), get[document](config, "overrides")
+	if prefix := cmp.Or(get[string](overrides, "prefix"), get[string](defaults, "prefix")); prefix != "" {
 		c.root += "/" + prefix
 	}
 	s.client, s.Catalog = c, maps.Clone(properties)
@@ -50,7 +51,8 @@ func (c *restClient) startProxy(t *testing.T, address string) string {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host
 			r.Out.Header.Del("Accept-Encoding")
-			if parts := strings.Split(r.In.URL.Path, "/"); r.In.Method == http.MethodDelete {
+			if r.In.Method == http.MethodDelete {
+				parts := strings.Split(r.In.URL.Path, "/")
 				c.mu.Lock()
 				defer c.mu.Unlock()
 				c.drops[path.Join(parts[len(parts)-3:]...)]++
@@ -100,7 +102,7 @@ func (c *restClient) call(t *testing.T, method, path string, body document, tole
 	return decode[document](t, answer)
 }
 
-func noun(view bool) string { return map[bool]string{false: "tables", true: "views"}[view] }
+func noun(view bool) string { return forKind(view, "tables", "views") }
 
 func collection(namespace string, view bool) string {
 	return "/namespaces/" + url.PathEscape(namespace) + "/" + noun(view)

@@ -52,6 +52,14 @@ type version struct {
 	Metadata document `json:"metadata"`
 }
 
+// forKind returns the first word for a table, and the second for a view.
+func forKind(view bool, ofTable, ofView string) string {
+	if view {
+		return ofView
+	}
+	return ofTable
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

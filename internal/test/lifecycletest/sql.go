@@ -34,11 +34,13 @@ func startSQL(t *testing.T, s *Site) {
 	t.Cleanup(func() { _ = db.Close() })
 	_, err = db.ExecContext(t.Context(), sqlSchema)
 	must(t, err)
-	s.Catalog, s.client = map[string]string{"type": "sql", "uri": "sqlite:///" + path}, sqlClient{s, db}
+	s.Catalog = map[string]string{"type": "sql", "uri": "sqlite:///" + path}
+	s.client = sqlClient{s, db}
 }
 
 func (c sqlClient) names(t *testing.T, namespace string) (names []catalog.Name) {
-	rows, err := c.db.QueryContext(t.Context(), `SELECT table_name, iceberg_type = 'VIEW' FROM iceberg_tables WHERE table_namespace = ?`, namespace)
+	const query = `SELECT table_name, iceberg_type = 'VIEW' FROM iceberg_tables WHERE table_namespace = ?`
+	rows, err := c.db.QueryContext(t.Context(), query, namespace)
 	must(t, err)
 	defer rows.Close()
 	for rows.Next() {
@@ -63,7 +65,7 @@ func (c sqlClient) load(t *testing.T, name catalog.Name) version {
 }
 
 func (c sqlClient) create(t *testing.T, name catalog.Name, draft document) {
-	kind := map[bool]string{false: "TABLE", true: "VIEW"}[name.View]
+	kind := forKind(name.View, "TABLE", "VIEW")
 	_, err := c.db.ExecContext(t.Context(), `INSERT INTO iceberg_tables VALUES ('default', ?, ?, ?, NULL, ?)`,
 		name.Namespace[0], name.Table, c.write(t, c.place(name, draft)), kind)
 	must(t, err)

@@ -129,7 +129,8 @@ func (r *run) restoreToSource() {
 func (r *run) recreate() {
 	r.source.client.drop(r.t, r.name)
 	r.createTable()
-	if _, stdout, all := r.invoke([]string{"sync"}); get[results](decode[document](r.t, []byte(stdout)), "tables")[0].Status != "held" {
+	_, stdout, all := r.invoke([]string{"sync"})
+	if get[results](decode[document](r.t, []byte(stdout)), "tables")[0].Status != "held" {
 		r.t.Fatalf("want the table held, got %s", all)
 	}
 	r.holds(r.destination, r.latest)

@@ -1,6 +1,6 @@
-// Package manifesttest holds package manifest against rewrite's reader, which shares no code and no Avro library with it.
+// Package manifesttest compares package manifest with rewrite's reader, which shares no code and no Avro library with it.
 //
-// Prune deletes what package manifest does not show it, and verify would not miss that, since it reads with that package too.
+// Prune deletes any file that package manifest overlooks. Verify reads with that package too, so it would not notice.
 package manifesttest
 
 import (

@@ -99,11 +99,15 @@ func (p *Pair) NewEngine(stateFile string) *replication.Engine {
 	p.must(err)
 	p.tb.Cleanup(func() { _ = index.Close() })
 	return &replication.Engine{
-		Source:      replica.Source{Catalog: p.Source.Catalog, Access: scope.Access{Store: p.Source.Store, Keys: keyring.Side{AtSource: true}}},
-		Destination: replica.Destination{Catalog: p.Destination.Catalog, Store: p.Destination.Store, Warehouse: p.Destination.Warehouse, Index: index},
-		Tables:      p.Selector(),
-		Pool:        transfer.NewPool(transfer.Limits{}),
-		Log:         slog.New(slog.DiscardHandler),
+		Source: replica.Source{
+			Catalog: p.Source.Catalog, Access: scope.Access{Store: p.Source.Store, Keys: keyring.Side{AtSource: true}},
+		},
+		Destination: replica.Destination{
+			Catalog: p.Destination.Catalog, Store: p.Destination.Store, Warehouse: p.Destination.Warehouse, Index: index,
+		},
+		Tables: p.Selector(),
+		Pool:   transfer.NewPool(transfer.Limits{}),
+		Log:    slog.New(slog.DiscardHandler),
 	}
 }
 
@@ -153,7 +157,7 @@ func (p *Pair) Selector() *selection.Selector {
 	return selector
 }
 
-// Replicas selects replicas as an engine's process would, with no word from the source.
+// Replicas selects replicas as an engine's process would, without asking the source.
 func (p *Pair) Replicas(e *replication.Engine) replica.Selector {
 	source := &replica.Probe{Source: e.Source, Timeout: time.Minute, Absent: replica.ErrNotAsked}
 	return replica.Selector{Destination: e.Destination, Tables: p.Selector(), Defaults: p.Settings, Source: source}

@@ -68,7 +68,8 @@ func (t *Table) Data(name string, ids ...int) Entry {
 	for _, id := range ids {
 		rows = append(rows, Fields{"id": id, "value": "v"})
 	}
-	return t.Parquet(name, []arrow.Field{Column(1, "id", arrow.PrimitiveTypes.Int64), Column(2, "value", arrow.BinaryTypes.String)}, t.text(rows))
+	columns := []arrow.Field{Column(1, "id", arrow.PrimitiveTypes.Int64), Column(2, "value", arrow.BinaryTypes.String)}
+	return t.Parquet(name, columns, t.text(rows))
 }
 
 // Deletes writes a position delete file of one row, whose two columns have the given ids.

@@ -41,7 +41,7 @@ const (
 	avroString = `"string"`
 )
 
-// statuses are in the order of their numbers, and statusOffsets gives that of their fields in a list.
+// statuses are in the order of their numbers. A list has their counts in another order, which statusOffsets gives.
 var (
 	statuses      = []string{"existing", "added", "deleted"}
 	statusOffsets = []int{1, 0, 2}
@@ -104,9 +104,13 @@ func (t *Table) manifest(snapshot int64, entries []Entry) Fields {
 	}
 	content := t.avro(t.entrySchema(), t.header(), records)
 	listed := Fields{
-		"manifest_path": t.Put("metadata/"+uuid.NewString()+"-m0.avro", content), "manifest_length": len(content), "partition_spec_id": 0,
-		"content": min(entries[0]["content"].(int), 1), "sequence_number": snapshot, "min_sequence_number": snapshot,
-		"added_snapshot_id": snapshot,
+		"manifest_path":       t.Put("metadata/"+uuid.NewString()+"-m0.avro", content),
+		"manifest_length":     len(content),
+		"partition_spec_id":   0,
+		"content":             min(entries[0]["content"].(int), 1),
+		"sequence_number":     snapshot,
+		"min_sequence_number": snapshot,
+		"added_snapshot_id":   snapshot,
 	}
 	for i, status := range statuses {
 		listed[status+"_files_count"], listed[status+"_rows_count"] = files[i], rows[i]

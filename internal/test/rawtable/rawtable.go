@@ -97,12 +97,22 @@ func (t *Table) schema() string {
 // JSON returns the table's metadata.
 func (t *Table) JSON() []byte {
 	doc := Fields{
-		"format-version": t.Format, "table-uuid": t.uuid, "location": t.Location, "last-sequence-number": t.sequence,
-		"last-updated-ms": t.now(), "last-column-id": 999, "schemas": []json.RawMessage{[]byte(t.schema())}, "current-schema-id": 0,
-		"partition-specs": json.RawMessage(`[{"spec-id":0,"fields":[` + t.Spec + `]}]`), "default-spec-id": 0, "last-partition-id": 1999,
-		"sort-orders": json.RawMessage(`[{"order-id":0,"fields":[]}]`), "default-sort-order-id": 0,
-		"snapshots": t.Snapshots, "current-snapshot-id": t.sequence,
-		"refs": Fields{"main": Fields{"snapshot-id": t.sequence, "type": "branch"}},
+		"format-version":        t.Format,
+		"table-uuid":            t.uuid,
+		"location":              t.Location,
+		"last-sequence-number":  t.sequence,
+		"last-updated-ms":       t.now(),
+		"last-column-id":        999,
+		"schemas":               []json.RawMessage{[]byte(t.schema())},
+		"current-schema-id":     0,
+		"partition-specs":       json.RawMessage(`[{"spec-id":0,"fields":[` + t.Spec + `]}]`),
+		"default-spec-id":       0,
+		"last-partition-id":     1999,
+		"sort-orders":           json.RawMessage(`[{"order-id":0,"fields":[]}]`),
+		"default-sort-order-id": 0,
+		"snapshots":             t.Snapshots,
+		"current-snapshot-id":   t.sequence,
+		"refs":                  Fields{"main": Fields{"snapshot-id": t.sequence, "type": "branch"}},
 	}
 	if t.Format == 3 {
 		doc["next-row-id"] = (t.sequence + 1) * rowsPerCommit

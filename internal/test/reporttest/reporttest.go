@@ -1,4 +1,4 @@
-// Package reporttest holds reports to their published schema.
+// Package reporttest checks reports against their published schema.
 package reporttest
 
 import (

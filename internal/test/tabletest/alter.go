@@ -35,6 +35,13 @@ func (t *Table) Tag(name string) {
 	t.save()
 }
 
+// RemoveRef removes a tag or a branch, and leaves its snapshots.
+func (t *Table) RemoveRef(name string) {
+	t.tb.Helper()
+	delete(t.meta.Refs, name)
+	t.save()
+}
+
 // Upgrade raises the format version.
 func (t *Table) Upgrade(format int) {
 	t.tb.Helper()
@@ -60,29 +67,46 @@ func (t *Table) AddColumn(name string) {
 // DropColumn removes a column that AddColumn added.
 func (t *Table) DropColumn(name string) {
 	t.tb.Helper()
-	schema := t.meta.schema()
-	schema.ID++
-	schema.Fields = slices.DeleteFunc(slices.Clone(schema.Fields), func(f schemaField) bool { return f.Name == name })
-	t.meta.Schemas = append(t.meta.Schemas, schema)
-	t.meta.CurrentSchemaID = schema.ID
-	t.meta.setFormat(t.meta.Format)
+	t.addSchema(slices.DeleteFunc(t.columns(), func(f schemaField) bool { return f.Name == name }))
+	t.save()
+}
+
+// RenameColumn gives a column that AddColumn added another name.
+func (t *Table) RenameColumn(from, to string) {
+	t.tb.Helper()
+	columns := t.columns()
+	i := slices.IndexFunc(columns, func(f schemaField) bool { return f.Name == from })
+	t.require(i >= 0, "there is no column "+from)
+	columns[i].Name = to
+	t.addSchema(columns)
 	t.save()
 }
 
 // HasColumn reports whether the current schema has a column.
 func (t *Table) HasColumn(name string) bool {
-	return slices.ContainsFunc(t.meta.schema().Fields, func(f schemaField) bool { return f.Name == name })
+	return slices.ContainsFunc(t.columns(), func(f schemaField) bool { return f.Name == name })
 }
 
+// columns returns a copy of the current schema's fields.
+func (t *Table) columns() []schemaField { return slices.Clone(t.meta.schema().Fields) }
+
 func (t *Table) addColumns(names []string) {
-	schema := t.meta.schema()
-	schema.ID++
-	schema.Fields = slices.Clone(schema.Fields)
+	columns := t.columns()
 	for _, name := range names {
 		t.meta.LastColumnID++
-		schema.Fields = append(schema.Fields, schemaField{ID: t.meta.LastColumnID, Name: name, Type: "long"})
+		columns = append(columns, schemaField{ID: t.meta.LastColumnID, Name: name, Type: "long"})
 	}
-	t.meta.Schemas, t.meta.CurrentSchemaID = append(t.meta.Schemas, schema), schema.ID
+	t.addSchema(columns)
+}
+
+// addSchema makes these columns the current schema.
+func (t *Table) addSchema(columns []schemaField) {
+	schema := t.meta.schema()
+	schema.ID++
+	schema.Fields = columns
+	t.meta.Schemas = append(t.meta.Schemas, schema)
+	t.meta.CurrentSchemaID = schema.ID
+	// Format v1 repeats the current schema.
 	t.meta.setFormat(t.meta.Format)
 }
 

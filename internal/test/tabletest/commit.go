@@ -152,3 +152,10 @@ func (t *Table) moveBranch(snapshotID, timestamp int64) {
 		t.meta.SnapshotLog = append(t.meta.SnapshotLog, snapshotLogItem{timestamp, snapshotID})
 	}
 }
+
+// Forge has the commits that it is given record these values in their summaries, as any writer can.
+func (t *Table) Forge(summary map[string]string, commits func()) {
+	t.forged = summary
+	commits()
+	t.forged = nil
+}

@@ -64,7 +64,8 @@ func (t *Table) copyOnWrite(ids []int64) (c change, moved []storedRow) {
 	}
 	moved = slices.DeleteFunc(slices.Clone(c.rows), func(row storedRow) bool { return !touched(row.Path) })
 	c.rows = slices.DeleteFunc(c.rows, func(row storedRow) bool { return touched(row.Path) })
-	c.operation, c.remove = operationOverwrite, func(f contentFile) bool { return touched(f.Path) }
+	c.operation = operationOverwrite
+	c.remove = func(f contentFile) bool { return touched(f.Path) }
 	return c, moved
 }
 
@@ -97,11 +98,13 @@ func (t *Table) positionDelete(ids []int64, write func([]position, []column) con
 	if len(gone) > 0 {
 		columns := []column{{id: fieldFilePath, name: "file_path"}, {id: fieldPos, name: "pos"}}
 		for _, p := range gone {
-			columns[0].strings, columns[1].longs = append(columns[0].strings, p.Path), append(columns[1].longs, p.Pos)
+			columns[0].strings = append(columns[0].strings, p.Path)
+			columns[1].longs = append(columns[1].longs, p.Pos)
 		}
 		f := write(gone, columns)
 		f.Content = contentPositions
-		if first, last := gone[0].Path, gone[len(gone)-1].Path; t.Options.TruncateBounds {
+		first, last := gone[0].Path, gone[len(gone)-1].Path
+		if t.Options.TruncateBounds {
 			(*f.Lower)[0].Value, (*f.Upper)[0].Value = truncate(first, 0), truncate(last, 1)
 		} else if first == last {
 			f.Referenced = &first
@@ -155,9 +158,10 @@ func (t *Table) writeVectors(vectors map[string]*roaring64.Bitmap) []contentFile
 	for i, target := range targets {
 		data, err := encodeVector(vectors[target])
 		t.check(err)
+		cardinality := strconv.FormatUint(vectors[target].GetCardinality(), 10)
 		blobs[i] = blob{
 			Type: "deletion-vector-v1", Fields: []int32{fieldRowPos}, SnapshotID: -1, Sequence: -1, data: data,
-			Properties: map[string]string{referencedProperty: target, "cardinality": strconv.FormatUint(vectors[target].GetCardinality(), 10)},
+			Properties: map[string]string{referencedProperty: target, "cardinality": cardinality},
 		}
 	}
 	path := t.dataPath("-deletes.puffin")

@@ -191,8 +191,10 @@ func (t *Table) kek() (encryptionKey, []byte) {
 	secret := t.newSecret()
 	wrapped, err := t.Options.KMS.Wrap(t.tb.Context(), keyID, secret)
 	t.check(err)
-	key := encryptionKey{ID: rand.Text(), Sealed: wrapped, By: keyID, Properties: map[string]string{keyTimestamp: strconv.FormatInt(t.now(), 10)}}
-	t.meta.Keys, t.rotate = append(t.meta.Keys, key), false
+	created := map[string]string{keyTimestamp: strconv.FormatInt(t.now(), 10)}
+	key := encryptionKey{ID: rand.Text(), Sealed: wrapped, By: keyID, Properties: created}
+	t.meta.Keys = append(t.meta.Keys, key)
+	t.rotate = false
 	return key, secret
 }
 
@@ -224,7 +226,8 @@ func (k *fileKey) writerProperties() *parquet.WriterProperties {
 	if k == nil {
 		return parquetProperties
 	}
-	encrypted := parquet.NewFileEncryptionProperties(string(k.Secret), parquet.WithAadPrefix(string(*k.Prefix)), parquet.DisableAadPrefixStorage())
+	encrypted := parquet.NewFileEncryptionProperties(string(k.Secret),
+		parquet.WithAadPrefix(string(*k.Prefix)), parquet.DisableAadPrefixStorage())
 	return parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithEncryptionProperties(encrypted))
 }
 
@@ -234,7 +237,8 @@ func (r *reader) parquet(file []byte, keyMetadata *[]byte) (map[int32]column, er
 		key, err := decodeKey(keyMetadata)
 		if err != nil {
 			return nil, err
-		} else if key != nil {
+		}
+		if key != nil {
 			properties.FileDecryptProps = parquet.NewFileDecryptionProperties(
 				parquet.WithFooterKey(string(key.Secret)), parquet.WithDecryptAadPrefix(string(*key.Prefix)))
 		}

@@ -42,7 +42,10 @@ func (t *Table) Files() Files {
 	for _, s := range slices.Concat(t.meta.Statistics, t.meta.PartitionStats) {
 		f.Statistics = append(f.Statistics, s.Path)
 	}
-	for _, kind := range []*[]string{&f.ManifestLists, &f.Manifests, &f.Data, &f.PositionDeletes, &f.Vectors, &f.EqualityDeletes, &f.Statistics, &f.Written} {
+	kinds := []*[]string{
+		&f.ManifestLists, &f.Manifests, &f.Data, &f.PositionDeletes, &f.Vectors, &f.EqualityDeletes, &f.Statistics, &f.Written,
+	}
+	for _, kind := range kinds {
 		*kind = sortedSet(*kind)
 	}
 	return f

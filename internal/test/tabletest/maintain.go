@@ -24,7 +24,8 @@ func (t *Table) CompactData() {
 // DropDanglingDeletes drops the delete files that CompactData has just left, as rewrite_position_delete_files does.
 func (t *Table) DropDanglingDeletes() {
 	t.tb.Helper()
-	t.commit(change{operation: operationReplace, rows: t.head().rows, remove: func(f contentFile) bool { return f.Content != contentData }})
+	isDelete := func(f contentFile) bool { return f.Content != contentData }
+	t.commit(change{operation: operationReplace, rows: t.head().rows, remove: isDelete})
 }
 
 // RewriteManifests merges the manifests into one of data and one of deletes.
@@ -66,8 +67,13 @@ func (t *Table) retained(keepLast int) map[int64]bool {
 	kept := map[int64]bool{}
 	for _, r := range t.meta.Refs {
 		kept[r.SnapshotID] = true
-		for id, n := parents[r.SnapshotID], 1; r.Type == refBranch && id != 0 && n < keepLast; id, n = parents[id], n+1 {
+		if r.Type != refBranch {
+			continue
+		}
+		id := parents[r.SnapshotID]
+		for n := 1; n < keepLast && id != 0; n++ {
 			kept[id] = true
+			id = parents[id]
 		}
 	}
 	return kept
@@ -111,7 +117,10 @@ func (t *Table) Day(day int, ids *[]int64) []func() {
 		func() { *ids = append(*ids, t.Append(10)...) },
 		// The day's partition is overwritten, and the oldest rows age out.
 		func() { t.Update(Update{IDs: (*ids)[len(*ids)-10:]}) },
-		func() { t.Delete((*ids)[:5]...); *ids = (*ids)[5:] },
+		func() {
+			t.Delete((*ids)[:5]...)
+			*ids = (*ids)[5:]
+		},
 		alterations[day%len(alterations)],
 		t.CompactData,
 		t.DropDanglingDeletes,

@@ -115,7 +115,8 @@ func newManifest(l listing, stored []entry) *manifest {
 		}
 		m.totals.count(e.File)
 		if nextRowID != nil && e.File.FirstRowID == nil {
-			e.File.FirstRowID, nextRowID = nextRowID, new(*nextRowID+e.File.Records)
+			e.File.FirstRowID = nextRowID
+			nextRowID = new(*nextRowID + e.File.Records)
 		}
 	}
 	return m

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 )
 
-// column is a Parquet column with no nulls. It holds longs or strings, and not none.
+// column is a Parquet column with no nulls. Exactly one of longs and strings is set.
 type column struct {
 	id      int32
 	name    string
@@ -44,8 +44,10 @@ func describe(path, format string, columns []column) contentFile {
 	var lowers, uppers []stat[[]byte]
 	for _, c := range columns {
 		lower, upper := c.bounds()
-		values, nulls = append(values, stat[int64]{c.id, f.Records}), append(nulls, stat[int64]{c.id, 0})
-		lowers, uppers = append(lowers, stat[[]byte]{c.id, lower}), append(uppers, stat[[]byte]{c.id, upper})
+		values = append(values, stat[int64]{c.id, f.Records})
+		nulls = append(nulls, stat[int64]{c.id, 0})
+		lowers = append(lowers, stat[[]byte]{c.id, lower})
+		uppers = append(uppers, stat[[]byte]{c.id, upper})
 	}
 	f.Values, f.Nulls, f.Lower, f.Upper = &values, &nulls, &lowers, &uppers
 	return f
@@ -75,7 +77,9 @@ func (t *Table) writeParquet(path string, columns ...column) contentFile {
 	t.put(path, out.Bytes())
 
 	f := describe(path, formatParquet, columns)
-	f.Size, f.ColumnSizes, f.Splits = int64(out.Len()), &sizes, &[]int64{int64(len("PAR1"))}
+	f.Size = int64(out.Len())
+	f.ColumnSizes = &sizes
+	f.Splits = &[]int64{int64(len("PAR1"))}
 	f.KeyMetadata = t.encodeKey(key, out.Len())
 	return f
 }

@@ -21,11 +21,7 @@ func Read(s store.Store, metadataLocation string) (State, error) {
 // ReadWithin is Read that also fails on any recorded path outside folder, even
 // one that a scan would not follow.
 func ReadWithin(s store.Store, metadataLocation, folder string) (State, error) {
-	meta, all, err := newReader(context.Background(), s, folder).table(metadataLocation)
-	if err != nil {
-		return State{}, err
-	}
-	return newState(meta, all), nil
+	return ReadEncrypted(s, metadataLocation, folder, nil)
 }
 
 // reader fetches and decodes each file once, however many snapshots share it.
@@ -50,9 +46,16 @@ type reader struct {
 
 func newReader(ctx context.Context, s store.Store, folder string) *reader {
 	return &reader{
-		ctx: ctx, store: s, folder: folder,
-		files: map[string][]byte{}, lists: map[string][]listing{}, entries: map[string][]entry{}, data: map[string][]storedRow{},
-		positions: map[string][]position{}, equalities: map[string][]int64{}, sizes: map[string]int64{},
+		ctx:        ctx,
+		store:      s,
+		folder:     folder,
+		files:      map[string][]byte{},
+		lists:      map[string][]listing{},
+		entries:    map[string][]entry{},
+		data:       map[string][]storedRow{},
+		positions:  map[string][]position{},
+		equalities: map[string][]int64{},
+		sizes:      map[string]int64{},
 	}
 }
 
@@ -60,7 +63,7 @@ func newReader(ctx context.Context, s store.Store, folder string) *reader {
 const anySize = -1
 
 func (r *reader) file(path string, size int64) ([]byte, error) {
-	if err := r.contain(path); err != nil {
+	if err := r.checkWithin(path); err != nil {
 		return nil, err
 	}
 	file, err := remember(r.files, path, func() ([]byte, error) { return store.ReadAll(r.ctx, r.store, path) })
@@ -92,7 +95,8 @@ func remember[T any](known map[string]T, path string, load func() (T, error)) (T
 	return value, nil
 }
 
-func (r *reader) contain(paths ...string) error {
+// checkWithin fails on a path outside the reader's folder, if it has one.
+func (r *reader) checkWithin(paths ...string) error {
 	for _, path := range paths {
 		if r.folder != "" && path != "" && !uri.Within(path, r.folder) {
 			return fmt.Errorf("%s is outside %s", path, r.folder)
@@ -154,7 +158,7 @@ func (r *reader) metadata(location string) (tableMetadata, error) {
 	for _, item := range meta.MetadataLog {
 		paths = append(paths, item.File)
 	}
-	return meta, r.contain(paths...)
+	return meta, r.checkWithin(paths...)
 }
 
 func (r *reader) manifests(s snapshot) ([]*manifest, error) {
@@ -218,7 +222,7 @@ func (r *reader) decodeManifest(file []byte, key *[]byte) ([]entry, error) {
 			paths = append(paths, *e.File.Referenced)
 		}
 	}
-	return entries, r.contain(paths...)
+	return entries, r.checkWithin(paths...)
 }
 
 // Entry is what a manifest says of one file.

@@ -187,7 +187,7 @@ func (r *reader) filePositions(f contentFile, file []byte) ([]position, error) {
 		return nil, errors.New("its rows are not sorted by path and position")
 	}
 	for _, p := range positions {
-		if err := r.contain(p.Path); err != nil {
+		if err := r.checkWithin(p.Path); err != nil {
 			return nil, err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // Secrets are what nothing may show of an encrypted table, by each of their spellings.
 type Secrets map[string]string
 
-// SecretsOf returns the plain keys that some writers have made, and the values of their rows, which are also their manifests' bounds.
+// SecretsOf returns the plain keys that some writers have made, and the values of their rows, which manifests hold as bounds.
 func SecretsOf(writers ...*Table) Secrets {
 	secrets := Secrets{}
 	for _, t := range writers {

@@ -66,7 +66,10 @@ func (t *Table) AppendSynthetic(load Synthetic) {
 // forgetStatistics keeps the model of a million files small.
 func (c contents) forgetStatistics(snapshotID int64) {
 	for _, m := range c.manifests {
-		for i := 0; m.SnapshotID == snapshotID && i < len(m.entries); i++ {
+		if m.SnapshotID != snapshotID {
+			continue
+		}
+		for i := range m.entries {
 			f := &m.entries[i].File
 			f.ColumnSizes, f.Values, f.Nulls, f.Lower, f.Upper = nil, nil, nil, nil, nil
 		}
@@ -80,8 +83,10 @@ func opaqueFile(path string, load Synthetic) contentFile {
 	for i := range n {
 		id, least := int32(fieldValue+1+i), rand.Int64N(1<<24)
 		sizes[i] = stat[int64]{id, rand.Int64N(load.FileSize/int64(n) + 1)}
-		values[i], nulls[i] = stat[int64]{id, opaqueRecords}, stat[int64]{id, rand.Int64N(4)}
-		lowers[i], uppers[i] = stat[[]byte]{id, longBytes(least)}, stat[[]byte]{id, longBytes(least + rand.Int64N(1<<16))}
+		values[i] = stat[int64]{id, opaqueRecords}
+		nulls[i] = stat[int64]{id, rand.Int64N(4)}
+		lowers[i] = stat[[]byte]{id, longBytes(least)}
+		uppers[i] = stat[[]byte]{id, longBytes(least + rand.Int64N(1<<16))}
 	}
 	return contentFile{
 		Path: path, Format: formatParquet, Records: opaqueRecords, Size: load.FileSize,

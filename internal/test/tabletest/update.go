@@ -45,31 +45,3 @@ func (t *Table) UpdatePositions(ids ...int64) {
 	t.addData(&c, t.dataPath(".parquet"), newRows(ids))
 	t.commit(c)
 }
-
-// RenameColumn gives a column that AddColumn added another name.
-func (t *Table) RenameColumn(from, to string) {
-	t.tb.Helper()
-	schema := t.meta.schema()
-	schema.ID++
-	schema.Fields = slices.Clone(schema.Fields)
-	i := slices.IndexFunc(schema.Fields, func(f schemaField) bool { return f.Name == from })
-	t.require(i >= 0, "there is no column "+from)
-	schema.Fields[i].Name = to
-	t.meta.Schemas, t.meta.CurrentSchemaID = append(t.meta.Schemas, schema), schema.ID
-	t.meta.setFormat(t.meta.Format)
-	t.save()
-}
-
-// Forge has the commits that it is given record these values in their summaries, as any writer can.
-func (t *Table) Forge(summary map[string]string, commits func()) {
-	t.forged = summary
-	commits()
-	t.forged = nil
-}
-
-// RemoveRef removes a tag or a branch, and leaves its snapshots.
-func (t *Table) RemoveRef(name string) {
-	t.tb.Helper()
-	delete(t.meta.Refs, name)
-	t.save()
-}

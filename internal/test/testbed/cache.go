@@ -10,7 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 func cacheDir() (string, error) {
@@ -30,14 +31,11 @@ func locked(name string, do func(cache string) error) error {
 	if err := os.MkdirAll(cache, 0o755); err != nil {
 		return err
 	}
-	lock, err := os.Create(filepath.Join(cache, name+".lock"))
-	if err != nil {
+	lock := flock.New(filepath.Join(cache, name+".lock"))
+	if err := lock.Lock(); err != nil {
 		return err
 	}
 	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return err
-	}
 	return do(cache)
 }
 

@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"embed"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,6 +24,23 @@ func Java(classPath string, args ...string) *exec.Cmd {
 	return Command("java", slices.Concat(QuickJVM, []string{"-cp", classPath}, args)...)
 }
 
+//go:embed *.java
+var javaSources embed.FS
+
+// javaSource writes one of the package's Java programs into a folder, and returns its path. A JVM runs it from source.
+func javaSource(t testing.TB, dir, name string) string {
+	t.Helper()
+	source, err := javaSources.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, source, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 // ClassPath downloads Maven artifacts, each group:artifact:version[:classifier], with all that
 // they need at run time, and returns their class path.
 func ClassPath(t testing.TB, artifacts ...string) string {
@@ -41,8 +59,8 @@ func fromMaven(artifacts ...string) (string, error) {
 		if len(parts) < 4 {
 			return "", fmt.Errorf("%q is not group:artifact:version[:classifier]", artifact)
 		}
-		fmt.Fprintf(&dependencies, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><classifier>%s</classifier></dependency>\n",
-			parts[0], parts[1], parts[2], parts[3])
+		fmt.Fprintf(&dependencies, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId>"+
+			"<version>%s</version><classifier>%s</classifier></dependency>\n", parts[0], parts[1], parts[2], parts[3])
 	}
 	pom := "<project><modelVersion>4.0.0</modelVersion><groupId>testbed</groupId><artifactId>testbed</artifactId><version>0</version>\n" +
 		"<dependencies>\n" + dependencies.String() + "</dependencies></project>\n"

@@ -36,8 +36,8 @@ func Install(name string) (string, error) {
 	case "python", "ruff", "mypy":
 		return fromPyPI(name)
 	case "spark-jars":
-		return fromMaven("org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:"+IcebergVersion, "org.apache.iceberg:iceberg-aws-bundle:"+IcebergVersion,
-			"org.postgresql:postgresql:42.7.7", "org.xerial:sqlite-jdbc:3.50.3.0")
+		return fromMaven("org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:"+IcebergVersion,
+			"org.apache.iceberg:iceberg-aws-bundle:"+IcebergVersion, "org.postgresql:postgresql:42.7.7", "org.xerial:sqlite-jdbc:3.50.3.0")
 	case "paimon-jars":
 		return fromMaven("org.apache.paimon:paimon-bundle:1.3.1",
 			"org.apache.hadoop:hadoop-client-api:3.4.2", "org.apache.hadoop:hadoop-client-runtime:3.4.2")
@@ -143,7 +143,8 @@ func unpackedFromDebian(program, name string) (string, error) {
 		if err := locked("apt", func(string) error { return run(aptGet("update")) }); err != nil {
 			return err
 		}
-		return run(exec.Command("sh", "-ec", `mkdir -p "$1"; cd "$1"; apt-get download "$2"; dpkg-deb --extract ./*.deb .; rm ./*.deb`, "sh", dir, name))
+		const script = `mkdir -p "$1"; cd "$1"; apt-get download "$2"; dpkg-deb --extract ./*.deb .; rm ./*.deb`
+		return run(exec.Command("sh", "-ec", script, "sh", dir, name))
 	})
 	return filepath.Join(dir, "usr", "bin", program), err
 }

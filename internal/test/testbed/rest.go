@@ -3,14 +3,9 @@
 package testbed
 
 import (
-	_ "embed"
-	"os"
 	"path/filepath"
 	"testing"
 )
-
-//go:embed RestServer.java
-var restLauncher []byte
 
 // REST starts Iceberg Java's reference REST server over a JdbcCatalog, and returns its catalog
 // properties. It can reach local files only, and does not register with overwrite.
@@ -29,10 +24,7 @@ func RESTRelease(t testing.TB, warehouse, version string) map[string]string {
 		"org.eclipse.jetty.ee10:jetty-ee10-servlet:12.0.25",
 		"org.xerial:sqlite-jdbc:3.50.3.0")
 	dir, address := t.TempDir(), FreeAddress(t)
-	launcher := filepath.Join(dir, "RestServer.java")
-	if err := os.WriteFile(launcher, restLauncher, 0o644); err != nil {
-		t.Fatal(err)
-	}
+	launcher := javaSource(t, dir, "RestServer.java")
 	Start(t, Java(classPath, launcher, address.Port(), warehouse, filepath.Join(dir, "catalog.db")), address.Serving("/v1/config"))
 	return map[string]string{"type": "rest", "uri": address.URL()}
 }

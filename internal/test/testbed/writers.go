@@ -3,16 +3,10 @@
 package testbed
 
 import (
-	_ "embed"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
-
-//go:embed Paimon.java
-var paimonWriter []byte
 
 // The releases of chDB that embed ClickHouse 25.8, whose manifest lists are wrong, and a later one that deletes rows.
 const (
@@ -54,10 +48,7 @@ func chDB(release string) (string, error) {
 func Paimon(t testing.TB, warehouse string) {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "Paimon.java"), paimonWriter, 0o644); err != nil {
-		t.Fatal(err)
-	}
-	cmd := Java(Tool(t, "paimon-jars"), "Paimon.java", warehouse)
+	cmd := Java(Tool(t, "paimon-jars"), javaSource(t, dir, "Paimon.java"), warehouse)
 	cmd.Dir = dir
 	output(t, cmd)
 }

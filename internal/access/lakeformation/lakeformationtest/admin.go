@@ -75,7 +75,8 @@ func (s *Server) Allowed(principal, database, table string, columns []string) (a
 		})
 		whole := len(reached) == len(columns) && s.reaches(grant.On, Tagged{Database: database, Table: table})
 		abilities := grant.abilities(reached, whole)
-		if all = append(all, abilities...); !grant.requested {
+		all = append(all, abilities...)
+		if !grant.requested {
 			byAdministrator = append(byAdministrator, abilities...)
 		}
 	}

@@ -193,7 +193,8 @@ func (s *Server) change(w http.ResponseWriter, in request, granting bool) {
 	}
 	for option, permissions := range map[bool][]types.Permission{false: in.Permissions, true: in.PermissionsWithGrantOption} {
 		for _, permission := range permissions {
-			grant := Grant{Principal: aws.ToString(in.Principal.DataLakePrincipalIdentifier), On: in.Resource, Permission: permission, Option: option}
+			principal := aws.ToString(in.Principal.DataLakePrincipalIdentifier)
+			grant := Grant{Principal: principal, On: in.Resource, Permission: permission, Option: option}
 			s.set(held{grant, true}, granting)
 		}
 	}

@@ -86,7 +86,8 @@ func (m *Management) Allowed(principalRole string, namespace []string, table str
 				if privilege == "TABLE_LIST" || !slices.Contains(givenBy(privilege), grant.Privilege) {
 					continue
 				}
-				if all = append(all, privilege); !r.requested {
+				all = append(all, privilege)
+				if !r.requested {
 					byAdministrator = append(byAdministrator, privilege)
 				}
 			}

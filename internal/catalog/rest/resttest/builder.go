@@ -28,8 +28,14 @@ func propertiesIn(u object) []string {
 	return append(slices.Sorted(maps.Keys(u.child("updates"))), field[[]string](u, "removals")...)
 }
 
-// pointers gives, for each action that selects from a list: its argument, the list, the list's id and the field to set.
-var pointers = map[string][4]string{
+// pointer is a field of the metadata that selects one item of a list.
+type pointer struct {
+	// argument names the id in the update, and idName names it in the list's items.
+	argument, list, idName, field string
+}
+
+// pointers are by the action that sets them.
+var pointers = map[string]pointer{
 	"set-current-schema":       {"schema-id", "schemas", "schema-id", "current-schema-id"},
 	"set-default-spec":         {"spec-id", "partition-specs", "spec-id", "default-spec-id"},
 	"set-default-sort-order":   {"sort-order-id", "sort-orders", "order-id", "default-sort-order-id"},
@@ -38,13 +44,13 @@ var pointers = map[string][4]string{
 
 func (b *builder) apply(u object) error {
 	action := u.text("action")
-	if names, ok := pointers[action]; ok {
-		id := u.number(names[0])
-		if last, ok := b.lastAdded[names[1]]; ok && id == -1 {
+	if p, ok := pointers[action]; ok {
+		id := u.number(p.argument)
+		if last, ok := b.lastAdded[p.list]; ok && id == -1 {
 			id = last
 		}
-		set(b.object, names[3], id)
-		_, err := b.lookUp(names[1], names[2], id)
+		set(b.object, p.field, id)
+		_, err := b.lookUp(p.list, p.idName, id)
 		return err
 	}
 	switch action {
@@ -60,7 +66,9 @@ func (b *builder) apply(u object) error {
 	case "set-properties", "remove-properties":
 		properties := b.child("properties")
 		maps.Copy(properties, u.child("updates"))
-		maps.DeleteFunc(properties, func(key string, _ json.RawMessage) bool { return slices.Contains(field[[]string](u, "removals"), key) })
+		for _, key := range field[[]string](u, "removals") {
+			delete(properties, key)
+		}
 		set(b.object, "properties", properties)
 	case "add-schema":
 		b.addNumbered("schemas", "schema-id", 0, u.child("schema"))
@@ -80,10 +88,10 @@ func (b *builder) apply(u object) error {
 		set(b.object, "sort-orders", append(b.list("sort-orders"), object{"order-id": []byte("0"), "fields": []byte("[]")}))
 		b.lastAdded["sort-orders"] = 0
 	case "add-view-version":
-		if u.child("view-version")["summary"] == nil {
+		version := u.child("view-version")
+		if version["summary"] == nil {
 			return errors.New("the version has no summary")
 		}
-		version := u.child("view-version")
 		if version.number("schema-id") == -1 {
 			set(version, "schema-id", b.lastAdded["schemas"])
 		}
@@ -139,12 +147,11 @@ func (b *builder) upgrade(version int64) error {
 	return nil
 }
 
-// removeUnused takes one of pointers' values.
-func (b *builder) removeUnused(names [4]string, ids []int64) error {
-	if slices.Contains(ids, b.number(names[3])) {
-		return fmt.Errorf("cannot remove the %s", names[3])
+func (b *builder) removeUnused(p pointer, ids []int64) error {
+	if slices.Contains(ids, b.number(p.field)) {
+		return fmt.Errorf("cannot remove the %s", p.field)
 	}
-	b.remove(names[1], names[2], ids...)
+	b.remove(p.list, p.idName, ids...)
 	return nil
 }
 
@@ -161,7 +168,8 @@ func columns(holder object) []int64 {
 		return nil
 	}
 	ids := []int64{holder.number("id"), holder.number("element-id"), holder.number("key-id"), holder.number("value-id")}
-	for _, child := range append(holder.list("fields"), holder.child("type"), holder.child("element"), holder.child("key"), holder.child("value")) {
+	children := append(holder.list("fields"), holder.child("type"), holder.child("element"), holder.child("key"), holder.child("value"))
+	for _, child := range children {
 		ids = append(ids, columns(child)...)
 	}
 	return ids
@@ -180,14 +188,16 @@ func (b *builder) lookUp(list, idName string, id int64) (object, error) {
 }
 
 func (b *builder) remove(list, idName string, ids ...int64) {
-	set(b.object, list, slices.DeleteFunc(append([]object{}, b.list(list)...), func(item object) bool { return slices.Contains(ids, item.number(idName)) }))
+	items := append([]object{}, b.list(list)...) // An empty list must not become null.
+	set(b.object, list, slices.DeleteFunc(items, func(item object) bool { return slices.Contains(ids, item.number(idName)) }))
 }
 
 // addNumbered ignores the id that the client proposes, and adds nothing twice.
 func (b *builder) addNumbered(list, idName string, next int64, item object) {
 	items := b.list(list)
 	for _, held := range items {
-		if item[idName] = held[idName]; sameJSON(held, item) {
+		item[idName] = held[idName]
+		if sameJSON(held, item) {
 			b.lastAdded[list] = held.number(idName)
 			return
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -61,74 +60,8 @@ type namespaceBody struct {
 	Properties map[string]string `json:"properties"`
 }
 
-func (s *Server) loadNamespace(w http.ResponseWriter, r *http.Request) error {
-	namespace := s.named(r).namespace
-	if err := s.needNamespace(namespace); err != nil {
-		return err
-	}
-	return json.NewEncoder(w).Encode(namespaceBody{strings.Split(namespace, separator), s.namespaces[namespace]})
-}
-
-func (s *Server) createNamespace(w http.ResponseWriter, r *http.Request) error {
-	var body namespaceBody
-	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
-		return err
-	}
-	name := s.resolve(identifier{Namespace: body.Namespace}.key())
-	if err := s.rules.admitName(name); err != nil {
-		return err
-	}
-	if err := s.needNamespace(parentOf(name.namespace)); err != nil && len(body.Namespace) > 1 {
-		return err
-	}
-	if s.namespaces[name.namespace] != nil {
-		return errExists
-	}
-	location, err := s.rules.placeNamespace(name.namespace, body.Properties["location"])
-	if err != nil {
-		return err
-	}
-	properties := map[string]string{}
-	maps.Copy(properties, body.Properties)
-	if location != "" {
-		properties["location"] = location
-	}
-	s.namespaces[name.namespace] = properties
-	return json.NewEncoder(w).Encode(namespaceBody{body.Namespace, properties})
-}
-
-func (s *Server) dropNamespace(w http.ResponseWriter, r *http.Request) error {
-	namespace := s.named(r).namespace
-	if err := s.needNamespace(namespace); err != nil {
-		return err
-	}
-	notEmpty := failure{http.StatusConflict, "NamespaceNotEmptyException", "the namespace is not empty"}
-	for name := range s.entries {
-		if name.namespace == namespace {
-			return notEmpty
-		}
-	}
-	for other := range s.namespaces {
-		if parentOf(other) == namespace {
-			return notEmpty
-		}
-	}
-	delete(s.namespaces, namespace)
-	w.WriteHeader(http.StatusNoContent)
-	return nil
-}
-
-func (s *Server) listNamespaces(w http.ResponseWriter, r *http.Request) error {
-	var children [][]string
-	for _, namespace := range slices.Sorted(maps.Keys(s.namespaces)) {
-		if parentOf(namespace) == r.FormValue("parent") {
-			children = append(children, strings.Split(namespace, separator))
-		}
-	}
-	return sendPage(w, r, s.options.PageSize, "namespaces", children)
-}
-
 func sendPage[T any](w http.ResponseWriter, r *http.Request, size int, field string, all []T) error {
+	// The token has characters that a client must escape.
 	start, _ := strconv.Atoi(strings.TrimPrefix(r.FormValue("pageToken"), "a+b/ "))
 	all, next := all[min(start, len(all)):], "null"
 	if size > 0 && len(all) > size {
@@ -147,10 +80,13 @@ type tables struct {
 
 func (t tables) find(name key) (entry, error) {
 	found, ok := t.entries[name]
-	if !ok || found.view != t.view {
-		return found, failure{http.StatusNotFound, map[bool]string{false: "NoSuchTableException", true: "NoSuchViewException"}[t.view], "no such name"}
+	switch {
+	case ok && found.view == t.view:
+		return found, nil
+	case t.view:
+		return found, failure{http.StatusNotFound, "NoSuchViewException", "no such name"}
 	}
-	return found, nil
+	return found, failure{http.StatusNotFound, "NoSuchTableException", "no such name"}
 }
 
 func (s *Server) named(r *http.Request) key {
@@ -181,7 +117,8 @@ func (t tables) load(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	etag := fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(found.Location+r.URL.RawQuery)))
-	if w.Header().Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
+	w.Header().Set("ETag", etag)
+	if r.Header.Get("If-None-Match") == etag {
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}

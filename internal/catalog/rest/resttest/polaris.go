@@ -25,7 +25,8 @@ func illegal(format string, args ...any) error {
 
 // CatalogConfigHandler.getConfig gives the catalog's properties as defaults.
 func (p polaris) configuration() (defaults, overrides map[string]string) {
-	return map[string]string{"default-base-location": p.options.Warehouse}, map[string]string{"prefix": "lake", "namespace-separator": "%1F"}
+	return map[string]string{"default-base-location": p.options.Warehouse},
+		map[string]string{"prefix": "lake", "namespace-separator": "%1F"}
 }
 
 // EntityNameValidator.validateName, which IcebergCatalogAdapter calls to create, register and rename.

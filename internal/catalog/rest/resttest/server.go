@@ -165,7 +165,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	answer := httptest.NewRecorder()
-	if s.options.Credential != "" && r.URL.Path != "/v1/oauth/tokens" && r.Header.Get("Authorization") != fmt.Sprint("Bearer token-", s.token) {
+	needsToken := s.options.Credential != "" && r.URL.Path != "/v1/oauth/tokens"
+	if needsToken && r.Header.Get("Authorization") != fmt.Sprint("Bearer token-", s.token) {
 		refuse(answer, failure{http.StatusUnauthorized, "NotAuthorizedException", "bad token: " + r.Header.Get("Authorization")})
 	} else {
 		s.mux.ServeHTTP(answer, r)

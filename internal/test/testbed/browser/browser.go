@@ -70,7 +70,8 @@ func (b *Browser) Follow(keys string) {
 	b.Type(keys)
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		// Between two pages there is nothing to ask.
-		if there, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.left && document.readyState == "complete"`)); err == nil && there {
+		there, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.left && document.readyState == "complete"`))
+		if err == nil && there {
 			return
 		}
 	}
