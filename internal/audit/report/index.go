@@ -14,7 +14,7 @@ import (
 const (
 	indexName   = "index"
 	indexFormat = 2
-	// catchUpLimit keeps a lost index from making every publisher run out of time.
+	// catchUpLimit is how many reports a publisher adds to an index that is behind, so that it does not run out of time.
 	catchUpLimit = 1000
 )
 
@@ -28,7 +28,7 @@ type index struct {
 	Anchors   map[ReplicaKey]int64 `json:"anchors"`
 }
 
-// Standings returns what the reports say of each replica. It costs one read and one short listing.
+// Standings returns what the reports say of each replica. With a current index, it costs one read and one short listing.
 func (c Chain) Standings(ctx context.Context) (Standings, error) {
 	index, err := c.index(ctx)
 	if err != nil {
@@ -47,7 +47,17 @@ func (c Chain) Anchors(ctx context.Context) ([]int64, error) {
 	return slices.Compact(slices.Sorted(maps.Values(index.Anchors))), nil
 }
 
+// index returns one that has every report.
 func (c Chain) index(ctx context.Context) (*index, error) {
+	x, err := c.storedIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return x, c.catchUp(ctx, x)
+}
+
+// storedIndex returns an empty one if it is missing, damaged or in another format.
+func (c Chain) storedIndex(ctx context.Context) (*index, error) {
 	data, err := store.ReadAll(ctx, c.Store, uri.Join(c.folder(), indexName))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
@@ -56,7 +66,7 @@ func (c Chain) index(ctx context.Context) (*index, error) {
 	if json.Unmarshal(data, x) != nil || x.Format != indexFormat || x.Standings == nil || x.Anchors == nil || x.Head < 0 {
 		x = &index{Format: indexFormat, Standings: Standings{}, Anchors: map[ReplicaKey]int64{}}
 	}
-	return x, c.catchUp(ctx, x)
+	return x, nil
 }
 
 // catchUp never goes back: if the head was removed or edited, the next report
@@ -66,7 +76,28 @@ func (c Chain) catchUp(ctx context.Context, x *index) error {
 	if err != nil {
 		return err
 	}
-	for stored, err := range readEach(ctx, paths[max(0, len(paths)-catchUpLimit):], c.read) {
+	return c.addAll(ctx, x, paths)
+}
+
+// newest returns the number and digest of the chain's last report. It brings the index at most catchUpLimit reports nearer
+// to that, oldest first: an index that skipped a report would forget the damage which that one found.
+func (c Chain) newest(ctx context.Context, x *index) (number int64, digest string, _ error) {
+	paths, err := c.list(ctx, x.Head)
+	if err != nil {
+		return 0, "", err
+	}
+	if err := c.addAll(ctx, x, paths[:min(len(paths), catchUpLimit)]); err != nil {
+		return 0, "", err
+	}
+	if len(paths) <= catchUpLimit {
+		return x.Head, x.Digest, nil
+	}
+	last, err := c.read(ctx, paths[len(paths)-1])
+	return last.Number, last.SHA256, err
+}
+
+func (c Chain) addAll(ctx context.Context, x *index, paths []string) error {
+	for stored, err := range readEach(ctx, paths, c.read) {
 		if err != nil {
 			return err
 		}
@@ -97,9 +128,10 @@ func (c Chain) save(ctx context.Context, x *index) {
 
 // Head returns the number of the newest report.
 func (c Chain) Head(ctx context.Context) (int64, error) {
-	index, err := c.index(ctx)
+	x, err := c.storedIndex(ctx)
 	if err != nil {
 		return 0, err
 	}
-	return index.Head, nil
+	number, _, err := c.newest(ctx, x)
+	return number, err
 }

@@ -143,18 +143,25 @@ func (p *Publisher) appendToChain(run context.Context, r *Report, localPrevious 
 	stop := context.AfterFunc(run, func() { time.AfterFunc(cancelGrace, cancel) })
 	defer stop()
 
-	index, err := p.chain.index(ctx)
+	index, err := p.chain.storedIndex(ctx)
 	if err != nil {
 		return files{}, Location{}, err
 	}
 	for {
-		made, err := r.encode(Seal{Number: index.Head + 1, Previous: index.Digest, LocalPrevious: localPrevious}, p.key)
+		newest, digest, err := p.chain.newest(ctx, index)
+		if err != nil {
+			return files{}, Location{}, err
+		}
+		made, err := r.encode(Seal{Number: newest + 1, Previous: digest, LocalPrevious: localPrevious}, p.key)
 		if err != nil {
 			return files{}, Location{}, err
 		}
 		at, err := made.write(ctx, p.chain.Store, p.chain.folder(), numberName(r.Seal.Number))
 		if err == nil {
-			index.add(r.Seal.Number, store.SHA256(made.json), r)
+			// An index that is still behind is saved as far as it got, and the next publisher goes on from there.
+			if index.Head == newest {
+				index.add(r.Seal.Number, store.SHA256(made.json), r)
+			}
 			p.chain.save(ctx, index)
 		}
 		if !errors.Is(err, store.ErrExists) {
@@ -164,9 +171,6 @@ func (p *Publisher) appendToChain(run context.Context, r *Report, localPrevious 
 		_ = p.chain.Store.Delete(ctx, at.Page)
 		if at.Signature != "" {
 			_ = p.chain.Store.Delete(ctx, at.Signature)
-		}
-		if err := p.chain.catchUp(ctx, index); err != nil {
-			return files{}, Location{}, err
 		}
 	}
 }
