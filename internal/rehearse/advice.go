@@ -142,7 +142,8 @@ func (r *rehearsal) fixFor(needed policy, err error) string {
 	}
 	switch {
 	case mentions(err, catalog.ErrDenied):
-		return "check the login of the catalog that refused, and give it the grants that docs/reference/rights.md lists for " + string(needed)
+		return "check the login of the catalog that refused, " +
+			"and give it the grants that docs/reference/rights.md lists for " + string(needed)
 	case errors.Is(err, context.DeadlineExceeded), mentions(err, store.ErrTransient):
 		return "check that side's address and region, and the network and proxy; if it is only slow, raise --timeout"
 	case mentions(err, catalog.ErrUnsupported):

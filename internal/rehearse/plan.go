@@ -191,7 +191,8 @@ func (r *rehearsal) describe() []string {
 	}
 	for _, p := range r.plan.places {
 		if r.side(p.Side).Managed() {
-			lines = append(lines, fmt.Sprintf("icemirror drops no table from the %s's catalog, so you will have to delete those there.", p.Side))
+			lines = append(lines, fmt.Sprintf("icemirror drops no table from the %s's catalog, "+
+				"so you will have to delete those there.", p.Side))
 		}
 		if p.New {
 			lines = append(lines, fmt.Sprintf("It makes %s, and drops it again if the catalog can do that safely.", p))

@@ -221,7 +221,8 @@ func (c *checker) checkSignature(file string, b bundle) {
 	case !seal.Signed || slices.ContainsFunc(c.keys, func(key ed25519.PublicKey) bool { return Fingerprint(key) == seal.Key }):
 		c.problem("edited", file, "it does not match its signature, so one of the two was changed")
 	default:
-		c.problem("wrong-key", file, "no key that was given signed it; it names the key %s, so add that with --key if you trust it", seal.Key)
+		c.problem("wrong-key", file,
+			"no key that was given signed it; it names the key %s, so add that with --key if you trust it", seal.Key)
 	}
 }
 

@@ -87,7 +87,8 @@ func (c *checker) checkExport(ctx context.Context) (first int64, err error) {
 	}
 	follows := func(l link) bool { return l.SHA256 == last.extent.Digest }
 	if last.extent.Head > 0 && last.Number == 0 && !slices.ContainsFunc(links, follows) {
-		c.problem("missing", numberName(last.extent.Head)+jsonSuffix, "the report that the period report follows is missing, or was changed")
+		c.problem("missing", numberName(last.extent.Head)+jsonSuffix,
+			"the report that the period report follows is missing, or was changed")
 	}
 	return lowestOf(links, last.extent.First), nil
 }

@@ -16,7 +16,8 @@ const (
 	confirmEvery = 5
 )
 
-var errReportsGone = errors.New("they are gone from the destination; if that was meant, `icemirror verify --level content` begins a new chain")
+var errReportsGone = errors.New("they are gone from the destination; " +
+	"if that was meant, `icemirror verify --level content` begins a new chain")
 
 // Follower keeps up with a chain. It is not safe for concurrent use.
 type Follower struct {

@@ -62,7 +62,8 @@ func LoadPublicKey(path string) (ed25519.PublicKey, error) {
 }
 
 func loadPrivateKey(path string) (ed25519.PrivateKey, error) {
-	return loadKey[ed25519.PrivateKey](path, privateBlock, x509.ParsePKCS8PrivateKey, "set signing-key to a private key from `icemirror keygen`")
+	return loadKey[ed25519.PrivateKey](path, privateBlock, x509.ParsePKCS8PrivateKey,
+		"set signing-key to a private key from `icemirror keygen`")
 }
 
 func loadKey[K ~[]byte](path, kind string, parse func([]byte) (any, error), advice string) (K, error) {

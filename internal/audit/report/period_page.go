@@ -172,7 +172,9 @@ func (v view) PlainEvents() (list []sharedEvent) {
 // Chart draws the table's lag over the period.
 func (s section) Chart() (template.HTML, error) {
 	h, targets := s.History, s.History.targets(s.Period.From)
-	c := chart.Lag{Title: "Lag of " + s.Name + " against its target", Span: chart.Span(s.Period.Span), Target: time.Duration(targets[0].RPO)}
+	c := chart.Lag{
+		Title: "Lag of " + s.Name + " against its target", Span: chart.Span(s.Period.Span), Target: time.Duration(targets[0].RPO),
+	}
 	for _, target := range targets[1:] {
 		c.Changes = append(c.Changes, chart.Change{At: target.From, Target: time.Duration(target.RPO)})
 	}

@@ -61,7 +61,8 @@ func (d *delegation) addTo(r request) request {
 
 func demandsDelegation(err error) bool {
 	r, ok := errors.AsType[*refusal](err)
-	return ok && r.protocolStatus() == http.StatusBadRequest && strings.Contains(strings.ToLower(r.message), strings.ToLower(delegationHeader))
+	return ok && r.protocolStatus() == http.StatusBadRequest &&
+		strings.Contains(strings.ToLower(r.message), strings.ToLower(delegationHeader))
 }
 
 func refusesDelegation(err error) bool {

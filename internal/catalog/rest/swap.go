@@ -75,7 +75,9 @@ func (c *restCatalog) swap(ctx context.Context, name catalog.Name, from catalog.
 }
 
 // loadUnmoved gives ErrConflict unless the name still points to from.
-func (c *restCatalog) loadUnmoved(ctx context.Context, name catalog.Name, from catalog.Pointer, withMetadata bool) (catalog.Pointer, error) {
+func (c *restCatalog) loadUnmoved(
+	ctx context.Context, name catalog.Name, from catalog.Pointer, withMetadata bool,
+) (catalog.Pointer, error) {
 	current, err := c.load(ctx, name, !withMetadata)
 	if err == nil && !current.Same(from) {
 		err = fmt.Errorf("%w: it points to %s, not %s", catalog.ErrConflict, current.Location, from.Location)

@@ -114,7 +114,10 @@ func (c *restCatalog) blameSigning(ctx context.Context, name catalog.Name, cause
 func (c *restCatalog) offersSigning(ctx context.Context, r request) bool {
 	r.header = http.Header{delegationHeader: {"remote-signing"}}
 	v, err := decodeVended(c.client.do(ctx, r))
-	return err == nil && (v.Signing != nil || strings.EqualFold(v.Config["s3.remote-signing-enabled"], "true") || v.Config["s3.signer"] != "")
+	if err != nil {
+		return false
+	}
+	return v.Signing != nil || strings.EqualFold(v.Config["s3.remote-signing-enabled"], "true") || v.Config["s3.signer"] != ""
 }
 
 func (v *vended) hasLogin() bool {

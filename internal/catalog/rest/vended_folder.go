@@ -114,7 +114,8 @@ func (c *restCatalog) stage(ctx context.Context, name catalog.Name, folder strin
 		// The name is another table's, until the one in this folder replaces it.
 		name.Table = "icemirror_staged_" + store.SHA256([]byte(folder))[:16]
 		if found, err = c.stageInNamespace(ctx, routes, name, folder); err == nil {
-			// Lakekeeper would keep the folder from the real name. It cannot drop a staged table, but staging it elsewhere frees the folder.
+			// Lakekeeper would keep the folder from the real name.
+			// It cannot drop a staged table, but staging it elsewhere frees the folder.
 			namespace, _ := routes.namespace(name.Namespace) // It has just been used.
 			_, _ = c.client.do(ctx, c.staging(namespace, name, folder+"-unused"))
 		}

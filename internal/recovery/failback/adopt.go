@@ -120,7 +120,8 @@ func (t *table) checkSourceLacks(ctx context.Context) error {
 	name := t.replica.Source
 	twin, searchErr := t.op.Source.Search(ctx, func(found replica.Found) bool { return found.Identity() == t.newTable.id })
 	if twin != nil {
-		t.leaveBehind("the source's %s has its UUID, so it is a copy that icemirror did not make; merge its rows with your engine", twin.Name)
+		t.leaveBehind("the source's %s has its UUID, so it is a copy that icemirror did not make; "+
+			"merge its rows with your engine", twin.Name)
 		return nil
 	}
 	taken, err := t.op.sourceHas(ctx, name)

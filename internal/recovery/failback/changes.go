@@ -92,7 +92,8 @@ func (o Operator) reportCreated(ctx context.Context, selected replica.Selection)
 		warnings = append(warnings, err.Error())
 	}
 	if len(warnings) > 0 {
-		results = append(results, &recovery.Result{Outcome: replica.Outcome{Table: replica.Unnamed, Status: LeftBehind, Warnings: warnings}})
+		outcome := replica.Outcome{Table: replica.Unnamed, Status: LeftBehind, Warnings: warnings}
+		results = append(results, &recovery.Result{Outcome: outcome})
 	}
 	return results
 }
@@ -176,7 +177,8 @@ func (c *changes) sourceNameOf(name catalog.Name) (selection.Table, error) {
 			return slices.ContainsFunc(ours, func(r *replica.Replica) bool { return r.Source.String() == table.Source.String() })
 		},
 		func(table selection.Table) bool {
-			return slices.ContainsFunc(ours, func(r *replica.Replica) bool { return slices.Equal(r.Source.Namespace, table.Source.Namespace) })
+			sameNamespace := func(r *replica.Replica) bool { return slices.Equal(r.Source.Namespace, table.Source.Namespace) }
+			return slices.ContainsFunc(ours, sameNamespace)
 		},
 	} {
 		preferred := slices.DeleteFunc(slices.Clone(candidates), func(table selection.Table) bool { return !prefer(table) })

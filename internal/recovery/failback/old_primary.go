@@ -84,10 +84,12 @@ func (o Operator) sourceAwaits(ctx context.Context, r *replica.Replica) error {
 		return fmt.Errorf("the source follows a promoted table whose receipts cannot be read: %w", err)
 	}
 	if back.Summary().Origin != nil && r.State == replica.NoReplica && o.isRegistered(ctx, old, receipts) {
-		return errors.New("the source follows a promoted table that has another name now; `icemirror failback` with no table named finds it")
+		return errors.New("the source follows a promoted table that has another name now; " +
+			"`icemirror failback` with no table named finds it")
 	}
-	return fmt.Errorf("the source follows a promoted table that the destination has lost, receipts and all; if that is for good, remove the "+
-		"source's icemirror.* properties, give it its gc.enabled back, and run `icemirror sync %s`", replica.Argument(r.Source.String()))
+	return fmt.Errorf("the source follows a promoted table that the destination has lost, receipts and all; "+
+		"if that is for good, remove the source's icemirror.* properties, give it its gc.enabled back, "+
+		"and run `icemirror sync %s`", replica.Argument(r.Source.String()))
 }
 
 // isRegistered reports whether the receipts of a way back are those of a replica that commands can find.

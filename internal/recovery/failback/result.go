@@ -24,8 +24,8 @@ func (o Options) Method() []string {
 		method[1] = "The files that it had already were read, and compared with the digests on their receipts."
 	}
 	if o.Finish {
-		method = append(method, "The promoted table then became a replica again, provided that nothing had been committed to it meanwhile, "+
-			"and after that the old primary became the primary.")
+		method = append(method, "The promoted table then became a replica again, "+
+			"provided that nothing had been committed to it meanwhile, and after that the old primary became the primary.")
 	}
 	return method
 }

@@ -193,7 +193,7 @@ func (t *table) leaveMissing(ctx context.Context, s *stranded, files *scope.Tabl
 	return nil
 }
 
-// needsCopies reports whether a table that was set aside still rests on a file that is no longer shared.
+// needsCopies reports whether a stranded table still rests on a file that is no longer shared.
 func (t *table) needsCopies(ctx context.Context, s *stranded) (bool, error) {
 	contents, err := s.Contents(ctx, s.to.Store, s.to.Keys)
 	needed := s.Location != s.folder

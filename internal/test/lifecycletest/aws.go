@@ -77,7 +77,8 @@ func (c glueClient) load(t *testing.T, name catalog.Name) version {
 }
 
 func (c glueClient) create(t *testing.T, name catalog.Name, draft document) {
-	_, err := c.api.CreateDatabase(t.Context(), &glue.CreateDatabaseInput{DatabaseInput: &gluetypes.DatabaseInput{Name: &name.Namespace[0]}})
+	database := &gluetypes.DatabaseInput{Name: &name.Namespace[0]}
+	_, err := c.api.CreateDatabase(t.Context(), &glue.CreateDatabaseInput{DatabaseInput: database})
 	mustBut[*gluetypes.AlreadyExistsException](t, err)
 	_, err = c.api.CreateTable(t.Context(), &glue.CreateTableInput{DatabaseName: &name.Namespace[0], TableInput: &gluetypes.TableInput{
 		Name: &name.Table, TableType: aws.String("EXTERNAL_TABLE"),

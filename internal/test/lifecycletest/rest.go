@@ -129,7 +129,8 @@ func (c *restClient) load(t *testing.T, name catalog.Name) version {
 }
 
 func (c *restClient) create(t *testing.T, name catalog.Name, draft document) {
-	c.call(t, http.MethodPost, "/namespaces", document{"namespace": encode(name.Namespace), "properties": []byte("{}")}, http.StatusConflict)
+	namespace := document{"namespace": encode(name.Namespace), "properties": []byte("{}")}
+	c.call(t, http.MethodPost, "/namespaces", namespace, http.StatusConflict)
 	request := document{"name": encode(name.Table), "schema": []byte(schema)}
 	if name.View {
 		request["view-version"], request["properties"] = encode(currentVersion(draft)), draft["properties"]

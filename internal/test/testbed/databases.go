@@ -19,7 +19,8 @@ func Postgres(t testing.TB) map[string]string {
 	mustRun(t, home.command(filepath.Join(bin, "initdb"), "--pgdata=data", "--username="+user,
 		"--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"))
 	address := FreeAddress(t)
-	server := home.command(filepath.Join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", address.Port(), "-k", "", "-c", "fsync=off")
+	server := home.command(filepath.Join(bin, "postgres"),
+		"-D", "data", "-h", "127.0.0.1", "-p", address.Port(), "-k", "", "-c", "fsync=off")
 	Start(t, server, func() error {
 		return run(Command(filepath.Join(bin, "pg_isready"), "-h", "127.0.0.1", "-p", address.Port(), "-U", user, "-d", "postgres"))
 	})

@@ -94,7 +94,8 @@ func fromConda(program, spec string) (string, error) {
 
 func fromNPM(program, spec string) (string, error) {
 	dir, err := cached(program, spec, func(dir string) error {
-		return run(exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", spec))
+		return run(exec.Command("npm", "install", "--prefix", dir,
+			"--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", spec))
 	})
 	return filepath.Join(dir, "node_modules", ".bin", program), err
 }
@@ -108,7 +109,8 @@ func fromPyPI(program string) (string, error) {
 		if err := os.WriteFile(list, []byte(requirements), 0o644); err != nil {
 			return err
 		}
-		return run(exec.Command(filepath.Join(dir, "bin", "pip"), "install", "--quiet", "--no-compile", "--no-cache-dir", "--requirement", list))
+		return run(exec.Command(filepath.Join(dir, "bin", "pip"),
+			"install", "--quiet", "--no-compile", "--no-cache-dir", "--requirement", list))
 	})
 	return filepath.Join(dir, "bin", program), err
 }

@@ -169,7 +169,8 @@ func (a *account) judgeReports(reports record) {
 func (a *account) judge(h *report.History) {
 	a.Verdict = report.Pass
 	if without := a.timeUnprotected(h); without > 0 {
-		a.find(report.Problem, unprotected, "Unprotected: it was selected, and nothing shows a replica of it for %s of the period.", without)
+		a.find(report.Problem, unprotected,
+			"Unprotected: it was selected, and nothing shows a replica of it for %s of the period.", without)
 	}
 	if n := h.Breaches.Count; n > 0 {
 		target := "its target of " + h.RPO.String()

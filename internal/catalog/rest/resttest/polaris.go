@@ -129,7 +129,8 @@ func (p polaris) apartFromSiblings(name key, location string) error {
 	}
 	for _, other := range taken {
 		if overlap(location, other) {
-			return forbidden("Unable to create entity at location '%s' because it conflicts with existing table or namespace at location '%s'",
+			return forbidden("Unable to create entity at location '%s' "+
+				"because it conflicts with existing table or namespace at location '%s'",
 				location, other)
 		}
 	}
@@ -139,7 +140,8 @@ func (p polaris) apartFromSiblings(name key, location string) error {
 // dropView purges, since PURGE_VIEW_METADATA_ON_DROP is on, and dropTableLike refuses that, since DROP_WITH_PURGE_ENABLED is off.
 func (polaris) purges(name key, held entry, purgeRequested string) (bool, error) {
 	if held.view || purgeRequested == "true" {
-		return false, forbidden("Unable to purge entity: %s. To enable this feature, set the Polaris configuration DROP_WITH_PURGE_ENABLED "+
+		return false, forbidden("Unable to purge entity: %s. "+
+			"To enable this feature, set the Polaris configuration DROP_WITH_PURGE_ENABLED "+
 			"or the catalog configuration polaris.config.drop-with-purge.enabled", name.name)
 	}
 	return false, nil
