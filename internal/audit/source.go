@@ -93,7 +93,7 @@ func (t *table) lookAtSource(ctx context.Context) {
 		t.entry.Lag = report.UnknownLag("the source's catalog no longer has the table", rpo)
 		return
 	}
-	t.source.Current = now.JSON
+	t.source.Current = check.Metadata{JSON: now.JSON, Table: now.Table}
 	point, origin := t.replica.Point, t.replica.Summary().Origin
 	switch {
 	case origin == nil || t.ledgerDamaged():

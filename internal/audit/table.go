@@ -133,6 +133,10 @@ func (t *table) check(ctx context.Context, pointer catalog.Pointer) (check.Resul
 		Lane: t.lane, Content: t.share(), Seed: t.Seed, Progress: tracker, SkipLog: t.Destination.Managed(),
 		Suspects: t.suspects(),
 	}
+	// The properties of any other version may have been edited in memory, to recognise it.
+	if t.replica.AtPoint {
+		request.Known = check.Metadata{JSON: t.replica.Document.JSON, Table: t.replica.Document.Table}
+	}
 	if t.Hasher != nil {
 		request.Elsewhere = t.Hasher(tracker)
 	}

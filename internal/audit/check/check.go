@@ -37,6 +37,8 @@ type Request struct {
 	Ledger *ledger.Ledger
 	// Pointer names any metadata file of the replica, or a catalog's copy of one.
 	Pointer catalog.Pointer
+	// Known may hold that file as the caller has read it. The file is still read and checked, but no second copy is kept.
+	Known Metadata
 	// Source is nil for a check of the destination alone.
 	Source *Source
 	Lane   *transfer.Lane
@@ -59,8 +61,8 @@ type Request struct {
 // Source is the table that the replica was made from.
 type Source struct {
 	scope.Access
-	// Current is its present metadata JSON, if at hand. Some catalogs send metadata whose file cannot be read.
-	Current []byte
+	// Current is its present metadata, if at hand. Some catalogs send metadata whose file cannot be read.
+	Current Metadata
 }
 
 // run is one Request under way.

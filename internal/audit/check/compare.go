@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -13,26 +12,35 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 )
 
-// object is a JSON object whose members are compared, not understood.
-type object map[string]json.RawMessage
-
 // history is the parts of a metadata file that name snapshots.
 type history struct {
-	Snapshots      []object          `json:"snapshots"`
-	Statistics     []object          `json:"statistics"`
-	PartitionStats []object          `json:"partition-statistics"`
-	Log            []object          `json:"snapshot-log"`
-	Refs           map[string]object `json:"refs"`
-	Keys           []object          `json:"encryption-keys"`
+	Snapshots, Statistics, PartitionStats, Log, Keys []entry
+	Refs                                             object
+}
+
+// split takes a metadata file apart, and copies none of it.
+func split(plain []byte) (object, history, error) {
+	all, err := objectOf(plain)
+	var h history
+	for name, list := range map[string]*[]entry{
+		"snapshots": &h.Snapshots, "statistics": &h.Statistics, "partition-statistics": &h.PartitionStats,
+		"snapshot-log": &h.Log, "encryption-keys": &h.Keys,
+	} {
+		if err == nil {
+			*list, err = entriesOf(all[name])
+		}
+	}
+	if err == nil {
+		h.Refs, err = objectOf(all["refs"])
+	}
+	return all, h, err
 }
 
 // compareDocuments demands that all be equal but paths, icemirror's properties, and snapshots left out on purpose.
 func (r *run) compareDocuments(source, replica *document) {
-	var was, is object
-	var before, after history
-	err := cmp.Or(
-		json.Unmarshal(source.plain, &was), json.Unmarshal(replica.plain, &is),
-		json.Unmarshal(source.plain, &before), json.Unmarshal(replica.plain, &after))
+	was, before, sourceErr := split(source.plain)
+	is, after, replicaErr := split(replica.plain)
+	err := cmp.Or(sourceErr, replicaErr)
 	if err != nil {
 		r.find(Unreadable, replica.path, "it cannot be compared with %s: %v", source.path, err)
 		return
@@ -43,11 +51,11 @@ func (r *run) compareDocuments(source, replica *document) {
 	faults = append(faults, was.differences(is, "location", "properties", "metadata-log", "last-updated-ms",
 		"snapshots", "statistics", "partition-statistics", "snapshot-log", "refs", "versions", "encryption-keys")...)
 	for name, same := range map[string]bool{
-		"snapshots":            sameObjects(before.Snapshots, after.Snapshots, "manifest-list", "manifests"),
-		"statistics":           sameObjects(before.Statistics, after.Statistics, "statistics-path"),
-		"partition-statistics": sameObjects(before.PartitionStats, after.PartitionStats, "statistics-path"),
-		"snapshot-log":         sameObjects(before.Log, after.Log),
-		"refs":                 maps.EqualFunc(before.Refs, after.Refs, func(a, b object) bool { return len(a.differences(b)) == 0 }),
+		"snapshots":            sameEntries(before.Snapshots, after.Snapshots, "manifest-list", "manifests"),
+		"statistics":           sameEntries(before.Statistics, after.Statistics, "statistics-path"),
+		"partition-statistics": sameEntries(before.PartitionStats, after.PartitionStats, "statistics-path"),
+		"snapshot-log":         sameEntries(before.Log, after.Log),
+		"refs":                 maps.EqualFunc(before.Refs, after.Refs, func(a, b []byte) bool { return entry(a).same(b) }),
 		"versions":             sameVersions(was["versions"], is["versions"]),
 		"encryption-keys":      sameKeyEntries(before.Keys, after.Keys, replica.Properties[metadata.KeyID]),
 		"last-updated-ms":      replica.LastUpdatedMS >= source.LastUpdatedMS,
@@ -65,7 +73,7 @@ func (r *run) compareDocuments(source, replica *document) {
 	statistics := slices.Concat(replica.Statistics, replica.PartitionStats)
 	for i, item := range slices.Concat(before.Statistics, before.PartitionStats) {
 		var path string
-		if json.Unmarshal(item["statistics-path"], &path) == nil {
+		if json.Unmarshal(item.get("statistics-path"), &path) == nil {
 			r.pair(replica.path, path, statistics[i].Path)
 		}
 	}
@@ -73,10 +81,7 @@ func (r *run) compareDocuments(source, replica *document) {
 
 // omitted returns the source's snapshots that the replica lacks, and faults for those that its receipt does not explain.
 func (r *run) omitted(source, replica *document) (ids map[string]bool, faults []string) {
-	kept := map[int64]bool{}
-	for _, snapshot := range replica.Snapshots {
-		kept[snapshot.ID] = true
-	}
+	kept := replica.SnapshotIDs()
 	named := map[int64]bool{}
 	for _, ref := range source.Refs {
 		named[ref.SnapshotID] = true
@@ -108,29 +113,46 @@ func (r *run) excused(snapshot metadata.Snapshot, named bool, replica *document)
 
 // omit leaves snapshots out as expiry would, which also cuts off the log before them.
 func (h *history) omit(ids map[string]bool) {
-	gone := func(o object) bool { return ids[string(o["snapshot-id"])] }
+	if len(ids) == 0 {
+		return
+	}
+	gone := func(e entry) bool { return ids[string(e.get("snapshot-id"))] }
 	h.Snapshots = slices.DeleteFunc(h.Snapshots, gone)
 	h.Statistics = slices.DeleteFunc(h.Statistics, gone)
 	h.PartitionStats = slices.DeleteFunc(h.PartitionStats, gone)
-	maps.DeleteFunc(h.Refs, func(_ string, ref object) bool { return gone(ref) })
-	for i, entry := range slices.Backward(h.Log) {
-		if gone(entry) {
+	maps.DeleteFunc(h.Refs, func(_ string, ref []byte) bool { return gone(ref) })
+	for i, logged := range slices.Backward(h.Log) {
+		if gone(logged) {
 			h.Log = h.Log[i+1:]
 			break
 		}
 	}
 }
 
-func (o object) differences(other object, free ...string) []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(o)), maps.Keys(other))
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return slices.Contains(free, name) || bytes.Equal(o[name], other[name]) || metadata.SameJSON(o[name], other[name])
-	})
+// omitStatistics leaves out entries that the replica lacks, but no more than it says were lost at the source.
+func (h *history) omitStatistics(replica history, lost int) {
+	without := func(entries, kept []entry) []entry {
+		return slices.DeleteFunc(entries, func(e entry) bool {
+			if len(kept) > 0 && e.same(kept[0], "statistics-path") {
+				kept = kept[1:]
+				return false
+			}
+			lost--
+			return lost >= 0
+		})
+	}
+	h.Statistics = without(h.Statistics, replica.Statistics)
+	h.PartitionStats = without(h.PartitionStats, replica.PartitionStats)
 }
 
-func sameObjects(a, b []object, free ...string) bool {
-	return slices.EqualFunc(a, b, func(a, b object) bool { return len(a.differences(b, free...)) == 0 })
+// sameVersions compares a view's versions but for their defaults, which a replica has of its own.
+func sameVersions(was, is []byte) bool {
+	if was == nil || is == nil {
+		return was == nil && is == nil
+	}
+	before, beforeErr := entriesOf(was)
+	after, afterErr := entriesOf(is)
+	return beforeErr == nil && afterErr == nil && sameEntries(before, after, "default-catalog", "default-namespace")
 }
 
 // userProperties are those that must be equal. Of a path, only its presence is.

@@ -67,14 +67,14 @@ func freeKey(original, replica string, free ...string) []string {
 }
 
 // sameKeyEntries allows other sealed bytes, which are checked by using them, and the replica's key in place of the source's.
-func sameKeyEntries(source, replica []object, keyID string) bool {
-	return slices.EqualFunc(source, replica, func(was, is object) bool {
+func sameKeyEntries(source, replica []entry, keyID string) bool {
+	return slices.EqualFunc(source, replica, func(was, is entry) bool {
 		free := []string{"encrypted-key-metadata"}
 		var by string
-		if json.Unmarshal(is["encrypted-by-id"], &by) == nil && by == keyID {
+		if json.Unmarshal(is.get("encrypted-by-id"), &by) == nil && by == keyID {
 			free = append(free, "encrypted-by-id")
 		}
-		return len(was.differences(is, free...)) == 0
+		return was.same(is, free...)
 	})
 }
 

@@ -53,10 +53,10 @@ func (s *manifestSet) add(list string, listed manifest.Manifest, source string) 
 
 func (r *run) readLists(ctx context.Context, v *version) []*manifestPair {
 	r.learnKeys(v)
-	sources := map[int64]metadata.Snapshot{}
+	sources := map[int64]*metadata.Snapshot{}
 	if v.source != nil {
-		for _, snapshot := range v.source.Snapshots {
-			sources[snapshot.ID] = snapshot
+		for i, snapshot := range v.source.Snapshots {
+			sources[snapshot.ID] = &v.source.Snapshots[i]
 		}
 	}
 	set := &manifestSet{byPath: map[[2]string]*manifestPair{}}
@@ -72,7 +72,10 @@ func (r *run) readLists(ctx context.Context, v *version) []*manifestPair {
 		source, known := sources[snapshot.ID]
 		if known && (len(source.Manifests) != len(snapshot.Manifests) || (source.ManifestList == "") != (snapshot.ManifestList == "")) {
 			r.find(Differs, v.read.path, "snapshot %d does not list the manifests that the source's does", snapshot.ID)
-			source = metadata.Snapshot{}
+			known = false
+		}
+		if !known {
+			source = &metadata.Snapshot{}
 		}
 		what := fmt.Sprintf("snapshot %d", snapshot.ID)
 		for i, path := range snapshot.Manifests {

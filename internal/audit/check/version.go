@@ -16,14 +16,8 @@ import (
 // logSkew is how far Java lets the times in a metadata log run backwards.
 const logSkew = time.Minute
 
+// pathProperties repeats the rewriter's list, so that a gap in that one shows.
 var pathProperties = []string{"write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path"}
-
-// document is a metadata file.
-type document struct {
-	*metadata.Table
-	path  string
-	plain []byte
-}
 
 // version is the metadata that a check goes by.
 type version struct {
@@ -32,40 +26,13 @@ type version struct {
 	read, written, source *document
 }
 
-func parseDocument(path string, data []byte) (d *document, err error) {
-	d = &document{path: path}
-	if d.plain, err = metadata.Plain(data); err == nil {
-		d.Table, err = metadata.Parse(d.plain)
-	}
-	return d, err
-}
-
-// readDocument returns nil for a file that is damaged.
-func (r *run) readDocument(ctx context.Context, path string, sent []byte) *document {
-	record, recorded := r.receipt(path)
-	data, err := r.fetch(ctx, r.Store, path)
-	if sent != nil && !recorded && (path == "" || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDenied)) {
-		r.skip("the catalog's own metadata file", "it cannot be read, so the metadata that the catalog sent was checked", path)
-		data, err = sent, nil
-	}
-	if !r.present(path, err) || !r.intact(path, data, record, recorded) {
-		return nil
-	}
-	d, err := parseDocument(path, data)
-	if err != nil {
-		r.unreadable(path, err)
-		return nil
-	}
-	return d
-}
-
 func (r *run) readVersion(ctx context.Context) *version {
 	read := r.readDocument(ctx, r.Pointer.Location, r.Pointer.Metadata)
 	if read == nil {
 		r.skip(belowDamage, "it cannot be believed", r.Pointer.Location)
 		return nil
 	}
-	r.result.Table, r.result.MetadataSHA256 = read.Table, store.SHA256(read.plain)
+	r.result.Table, r.result.MetadataSHA256 = read.Table, read.digest()
 	r.folder = cmp.Or(r.folder, read.Location)
 	v := &version{read: read}
 	r.identify(ctx, v)
@@ -160,7 +127,7 @@ func (r *run) crossCheck(d *document) {
 		file = r.Ledger.ReceiptPath(r.summary.PublishedAt)
 	}
 	switch want := point.Source.Snapshots - point.History.Omitted; {
-	case point.MetadataSHA256 != "" && point.MetadataSHA256 != store.SHA256(d.plain):
+	case point.MetadataSHA256 != "" && point.MetadataSHA256 != d.digest():
 		r.find(BadReceipt, file, "the recovery point's digest is not that of %s", d.path)
 	case point.Source.Metadata != d.Properties[metadata.SourceMetadata]:
 		r.find(BadReceipt, file, "the recovery point names another source version than %s does", d.path)
@@ -181,21 +148,21 @@ func (r *run) openSource(ctx context.Context, replica *document) *document {
 		homes = []string{r.Source.Home(path, "")}
 	}
 	r.source.Store(r.Source.Table(homes...))
-	data := r.Source.Current
-	if data == nil || store.SHA256(data) != digest {
-		var err error
-		data, err = r.fetch(ctx, r.Source.Store, r.Source.Resolve(path))
+	d := newDocument(path, r.Source.Current)
+	var malformed error
+	if !r.Source.Current.isSet() || d.digest() != digest {
+		data, err := r.fetch(ctx, r.Source.Store, r.Source.Resolve(path))
 		// A catalog that gave the current version may guard its files.
-		if path == "" || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDenied) && r.Source.Current != nil {
+		if path == "" || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDenied) && r.Source.Current.isSet() {
 			r.skip(what, "the source no longer gives that version", path)
 			return nil
 		}
 		if !r.fromSource(path, func(*scope.Table) error { return err }) {
 			return nil
 		}
+		d, malformed = parseDocument(path, data, r.Source.Current)
 	}
-	d, err := parseDocument(path, data)
-	if err != nil || digest != "" && store.SHA256(d.plain) != digest {
+	if malformed != nil || digest != "" && d.digest() != digest {
 		r.skip(what, "the source's file has changed since it was replicated", path)
 		return nil
 	}

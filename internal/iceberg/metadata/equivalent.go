@@ -85,6 +85,10 @@ func SameJSON(a, b json.RawMessage) bool {
 }
 
 func difference(path string, want, got node) error {
+	if sameText(want, got) {
+		return nil
+	}
+	want, got = decoded(want), decoded(got)
 	switch want := want.(type) {
 	case object:
 		if got, ok := got.(object); ok {

@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/icemirror/icemirror/internal/iceberg/jsonscan"
 )
 
 // node is any JSON value, with numbers kept as text. A struct would hide the fields that it does not name.
@@ -33,22 +34,43 @@ func Normalize(plain []byte) ([]byte, error) {
 }
 
 func decode(text []byte) (node, error) {
-	if !json.Valid(text) {
-		return nil, errors.New("not JSON")
+	s := jsonscan.New(text)
+	value := decodeNext(s)
+	return value, s.End()
+}
+
+func decodeNext(s *jsonscan.Scanner) node {
+	switch s.Peek() {
+	case '{':
+		entry := object{}
+		for key := range s.Members() {
+			entry[string(key)] = decodeNext(s)
+		}
+		return entry
+	case '[':
+		list := []node{}
+		for range s.Items() {
+			list = append(list, decodeNext(s))
+		}
+		return list
+	case '"':
+		return s.Text()
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var value node
-	err := decoder.Decode(&value)
-	return value, err
+	switch text := string(s.Raw()); text {
+	case "null":
+		return nil
+	case "true", "false":
+		return text == "true"
+	default:
+		return json.Number(text)
+	}
 }
 
 func normalize(plain []byte) (object, error) {
-	value, err := decode(plain)
+	root, err := decodeRoot(plain)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("not Iceberg metadata JSON: %w", err)
 	}
-	root := members(value)
 	location, _ := root["location"].(string)
 	if root["format-version"] == nil || location == "" {
 		return nil, errors.New("not Iceberg metadata JSON: it has no format-version or no location")
@@ -128,16 +150,16 @@ func keyByID(root object, key, idKey string, tidy func(object)) error {
 	}
 	byID := make(object, len(list))
 	for _, item := range list {
-		entry := members(item)
-		if entry[idKey] == nil {
+		id := member(item, idKey)
+		if id == nil {
 			return fmt.Errorf("an entry of %s has no %s", key, idKey)
 		}
-		tidy(entry)
-		id := fmt.Sprint(entry[idKey])
-		if earlier := byID[id]; earlier != nil && difference(key, earlier, entry) != nil {
-			return fmt.Errorf("%s has two entries with %s %s", key, idKey, id)
+		edit(item, tidy)
+		name := fmt.Sprint(id)
+		if earlier := byID[name]; earlier != nil && difference(key, earlier, item) != nil {
+			return fmt.Errorf("%s has two entries with %s %s", key, idKey, name)
 		}
-		byID[id] = entry
+		byID[name] = item
 	}
 	root[key] = byID
 	return nil

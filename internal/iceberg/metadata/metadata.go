@@ -6,10 +6,7 @@ package metadata
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math"
-	"reflect"
 	"strconv"
 	"strings"
 )
@@ -69,9 +66,13 @@ type Count struct {
 
 // UnmarshalJSON takes what is not a number as unknown: a hint is no reason to refuse a table.
 func (c *Count) UnmarshalJSON(text []byte) error {
-	value, err := json.Number(bytes.Trim(text, `"`)).Int64()
-	*c = Count{Value: value, Known: err == nil}
+	*c = countOf(text)
 	return nil
+}
+
+func countOf(text []byte) Count {
+	value, err := strconv.ParseInt(string(bytes.Trim(text, `"`)), 10, 64)
+	return Count{Value: value, Known: err == nil}
 }
 
 // Ref is a branch or a tag.
@@ -92,30 +93,6 @@ type StatisticsFile struct {
 	SnapshotID int64  `json:"snapshot-id"`
 	Path       string `json:"statistics-path"`
 	Size       int64  `json:"file-size-in-bytes"`
-}
-
-// Parse reads plain metadata JSON.
-func Parse(plain []byte) (*Table, error) {
-	var table Table
-	if err := json.Unmarshal(plain, &table); err != nil {
-		return nil, explainJSON(err)
-	}
-	if table.FormatVersion < 1 || table.Location == "" {
-		return nil, errors.New("not Iceberg metadata JSON: it has no format-version or no location")
-	}
-	return &table, nil
-}
-
-// explainJSON says in Iceberg's words what is wrong with an id that a writer drew from all 64 bits.
-func explainJSON(err error) error {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Type.Kind() == reflect.Int64 {
-		number := strings.TrimPrefix(mismatch.Value, "number ")
-		if _, err := strconv.ParseInt(number, 10, 64); errors.Is(err, strconv.ErrRange) {
-			return fmt.Errorf("its %s is %.40s, and Iceberg allows no number past %d; "+
-				"rewrite the table with a writer that keeps to that", mismatch.Field, number, int64(math.MaxInt64))
-		}
-	}
-	return fmt.Errorf("not Iceberg metadata JSON: %w", err)
 }
 
 // UUID identifies the table or view. Early v1 tables have none.
@@ -198,54 +175,4 @@ func (t *Table) WithoutOurs() map[string]string {
 		}
 	}
 	return edits
-}
-
-// Columns are the ids of the fields in each of a table's schemas, nested ones included.
-type Columns struct {
-	bySchema map[int]map[int64]bool
-	current  int
-}
-
-// ParseColumns reads the schemas of plain metadata.
-func ParseColumns(plain []byte) (Columns, error) {
-	var table struct {
-		Schema  object   `json:"schema"`
-		Schemas []object `json:"schemas"`
-		Current int      `json:"current-schema-id"`
-	}
-	if err := json.Unmarshal(plain, &table); err != nil {
-		return Columns{}, fmt.Errorf("not Iceberg metadata JSON: %w", err)
-	}
-	if len(table.Schemas) == 0 {
-		table.Schemas = []object{table.Schema}
-	}
-	columns := Columns{bySchema: map[int]map[int64]bool{}, current: table.Current}
-	for _, schema := range table.Schemas {
-		id, _ := schema["schema-id"].(float64)
-		columns.bySchema[int(id)] = map[int64]bool{}
-		addFields(columns.bySchema[int(id)], schema)
-	}
-	return columns, nil
-}
-
-func addFields(ids map[int64]bool, holder object) {
-	if id, isField := holder["id"].(float64); isField {
-		ids[int64(id)] = true
-	}
-	for _, field := range items(holder["fields"]) {
-		addFields(ids, members(field))
-	}
-	for _, key := range []string{"type", "element", "key", "value"} {
-		if child := members(holder[key]); child != nil {
-			addFields(ids, child)
-		}
-	}
-}
-
-// Of returns the fields that a reader of the snapshot is shown.
-func (c Columns) Of(snapshot Snapshot) map[int64]bool {
-	if snapshot.SchemaID != nil && c.bySchema[*snapshot.SchemaID] != nil {
-		return c.bySchema[*snapshot.SchemaID]
-	}
-	return c.bySchema[c.current]
 }

@@ -35,9 +35,7 @@ func keepRows(root object) {
 	for _, key := range counters {
 		delete(root, key)
 	}
-	for _, snapshot := range members(root["snapshots"]) {
-		delete(members(snapshot), "summary")
-	}
+	editSnapshots(root, func(snapshot object) { delete(snapshot, "summary") })
 }
 
 // keepCurrent leaves what Nessie does: see NessieModelIceberg.nessieTableSnapshotToIceberg.
@@ -46,13 +44,20 @@ func keepCurrent(root object) {
 	maps.DeleteFunc(members(root["snapshots"]), func(id string, _ node) bool { return id != current })
 	version := fmt.Sprint(root["current-version-id"])
 	maps.DeleteFunc(members(root["versions"]), func(id string, _ node) bool { return id != version })
-	snapshot := members(members(root["snapshots"])[current])
 	for _, key := range []string{"refs", "statistics", "partition-statistics", "last-sequence-number"} {
 		delete(root, key)
 	}
-	delete(snapshot, "parent-snapshot-id")
-	delete(snapshot, "schema-id")
+	editSnapshots(root, func(snapshot object) {
+		delete(snapshot, "parent-snapshot-id")
+		delete(snapshot, "schema-id")
+	})
 	properties := members(root["properties"])
 	maps.DeleteFunc(properties, func(key string, _ node) bool { return strings.HasPrefix(key, NessiePrefix) })
 	fill(properties, GCEnabled, "false")
+}
+
+func editSnapshots(root object, change func(object)) {
+	for _, snapshot := range members(root["snapshots"]) {
+		edit(snapshot, change)
+	}
 }
