@@ -13,5 +13,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal kills at once, which is safe too.
 	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, newRoot()))
+	root := newRoot()
+	if cmd, _, err := root.Find(os.Args[1:]); err == nil && (cmd.Name() == "verify" || cmd.Name() == "prune") {
+		limitGarbage()
+	}
+	os.Exit(execute(ctx, root))
 }

@@ -115,8 +115,14 @@ func Version(ctx context.Context, request Request) (Result, error) {
 		}
 	}
 	r.files = newFileSet(readFrom)
+	defer r.files.close()
 
 	r.walk(walking)
+	if err := r.files.err(); err != nil {
+		r.withdraw(func(Finding) bool { return true })
+		r.result.Earlier, r.result.Rechecked = nil, false
+		abort(err)
+	}
 	if walking.Err() == nil {
 		r.lookAgain(walking)
 	}

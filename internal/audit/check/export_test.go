@@ -8,3 +8,10 @@ func ReadDeletesInPieces(t *testing.T) {
 	wholeDeletes = 0
 	t.Cleanup(func() { wholeDeletes = usual })
 }
+
+// SpillFiles keeps all but a hundred files or so in a temporary file, until the test ends.
+func SpillFiles(t *testing.T) {
+	usual := fileSetMemory
+	fileSetMemory = 0
+	t.Cleanup(func() { fileSetMemory = usual })
+}

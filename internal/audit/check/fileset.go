@@ -1,51 +1,90 @@
 package check
 
 import (
+	"cmp"
+	"encoding/binary"
 	"hash/maphash"
 	"strings"
 	"sync"
 
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
+	"github.com/icemirror/icemirror/internal/store/spill"
 )
 
-// key stands for a path, so that a million files take tens of megabytes. The
-// seed is new for each check: two paths in a million meet in 1 check of 30 million.
-type key uint64
+// fileSetMemory is for each side's files. It holds those of 300,000, and the rest go to a temporary file. Tests lower it.
+var fileSetMemory = 16 << 20
+
+// key stands for a path. It has 128 bits from seeds that are new for each check, so no two paths will share one.
+type key = spill.Key
+
+var (
+	noFile key
+	// severalSpellings stands for the path of a file on which manifests disagree.
+	severalSpellings = key{1}
+)
 
 // fileSet is what a check remembers of each file. It is safe for concurrent use.
+// Its answers mean nothing once err is set, so the check must then end with that error and no finding.
 type fileSet struct {
-	seed     maphash.Seed
+	seeds    [2]maphash.Seed
 	readFrom map[string]string
-	// mayBeArchived needs no lock: the listing fills it before anything reads it.
-	mayBeArchived map[key]bool
 
 	mu sync.Mutex
-	// replica is by exact spelling, which is how engines match deletes to data files.
-	replica map[key]fileState
-	// source has each paired file's path as the source's manifests spell it.
-	source map[key]key
+	// replica holds a fileState for each path by its exact spelling, which is how engines match deletes to data files.
+	replica *spill.Map
+	// source has the key of each paired file's path as the source's manifests spell it.
+	source *spill.Map
 	// respelled is a path in the source's deletes that its manifests spell otherwise.
 	respelled string
 }
 
-type fileState struct {
-	// listed is 1 more than the size in the listing, 0 if it was not listed, or claimed.
-	listed int64
-	source key
+// fileState is the key of the source's file, the size in the listing, and flags.
+type fileState []byte
+
+const (
+	sizeAt        = len(key{})
+	flagsAt       = sizeAt + 8
+	fileStateSize = flagsAt + 1
+)
+
+const (
+	isListed = 1 << iota
+	mayBeArchived
+	isClaimed
+)
+
+func (f fileState) source() key { return key(f) }
+
+// listing is what the listing of the replica's folder showed of a file.
+type listing struct {
+	// size is -1 if it did not show the file.
+	size          int64
+	mayBeArchived bool
 }
-
-// severalSpellings stands for the path of a file on which manifests disagree.
-const severalSpellings key = 1
-
-const claimed = -1
 
 func newFileSet(readFrom map[string]string) *fileSet {
 	return &fileSet{
-		seed: maphash.MakeSeed(), readFrom: readFrom, mayBeArchived: map[key]bool{}, replica: map[key]fileState{}, source: map[key]key{},
+		seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, readFrom: readFrom,
+		replica: spill.NewMap(fileStateSize, fileSetMemory), source: spill.NewMap(len(key{}), fileSetMemory),
 	}
 }
 
-func (s *fileSet) key(path string) key { return key(maphash.String(s.seed, path)) }
+func (s *fileSet) close() {
+	s.replica.Close()
+	s.source.Close()
+}
+
+func (s *fileSet) err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.replica.Err(), s.source.Err())
+}
+
+func (s *fileSet) key(path string) (k key) {
+	binary.LittleEndian.PutUint64(k[:8], maphash.String(s.seeds[0], path))
+	binary.LittleEndian.PutUint64(k[8:], maphash.String(s.seeds[1], path))
+	return k
+}
 
 // sourceKey is the same for all recorded paths that lead to one file.
 func (s *fileSet) sourceKey(recorded string) key {
@@ -58,46 +97,60 @@ func (s *fileSet) sourceKey(recorded string) key {
 	return s.key(uri.Canonical(actual))
 }
 
-func (s *fileSet) list(path string, size int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if k := s.key(path); s.replica[k].listed != claimed {
-		s.replica[k] = fileState{listed: size + 1, source: s.replica[k].source}
-	}
-}
-
-// claim reports whether a file is met for the first time, and then its size in the listing, or -1.
-func (s *fileSet) claim(path string) (listedSize int64, first bool) {
+// update lets change read and edit the state of one of the replica's files, under the lock.
+func (s *fileSet) update(path string, change func(fileState)) {
 	k := s.key(path)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	state := s.replica[k]
-	s.replica[k] = fileState{listed: claimed, source: state.source}
-	return state.listed - 1, state.listed != claimed
+	s.replica.Update(k, func(state []byte) { change(state) })
+}
+
+func (s *fileSet) list(path string, listed listing) {
+	s.update(path, func(state fileState) {
+		binary.LittleEndian.PutUint64(state[sizeAt:], uint64(listed.size))
+		state[flagsAt] |= isListed
+		if listed.mayBeArchived {
+			state[flagsAt] |= mayBeArchived
+		}
+	})
+}
+
+// claim reports whether a file is met for the first time, and what the listing showed of it.
+func (s *fileSet) claim(path string) (listed listing, first bool) {
+	listed.size = -1
+	s.update(path, func(state fileState) {
+		flags := state[flagsAt]
+		if flags&isListed != 0 {
+			listed = listing{int64(binary.LittleEndian.Uint64(state[sizeAt:])), flags&mayBeArchived != 0}
+		}
+		first = flags&isClaimed == 0
+		state[flagsAt] |= isClaimed
+	})
+	return listed, first
 }
 
 // pair records that two paths are one file, and reports whether neither has another partner.
-func (s *fileSet) pair(source, replica string) bool {
-	from, to, spelled := s.sourceKey(source), s.key(replica), s.key(source)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	state := s.replica[to]
-	if state.source == 0 && s.source[from] == 0 {
-		state.source = from
-		s.replica[to], s.source[from] = state, spelled
-	} else if state.source == from && s.source[from] != spelled {
-		s.source[from] = severalSpellings
-	}
-	return state.source == from
+func (s *fileSet) pair(source, replica string) (paired bool) {
+	from, spelled := s.sourceKey(source), s.key(source)
+	s.update(replica, func(state fileState) {
+		s.source.Update(from, func(spelling []byte) {
+			if state.source() == noFile && key(spelling) == noFile {
+				copy(state, from[:])
+				copy(spelling, spelled[:])
+			} else if state.source() == from && key(spelling) != spelled {
+				copy(spelling, severalSpellings[:])
+			}
+		})
+		paired = state.source() == from
+	})
+	return paired
 }
 
 // target identifies the data file that a path in the replica's deletes meets. It
-// is 0 for a file that no manifest lists any more.
-func (s *fileSet) target(replica string) key {
-	k := s.key(replica)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.replica[k].source
+// is noFile for one that no manifest lists any more.
+func (s *fileSet) target(replica string) (source key) {
+	s.update(replica, func(state fileState) { source = state.source() })
+	return source
 }
 
 // sourceTarget is target for a path in the source's deletes.
@@ -105,9 +158,9 @@ func (s *fileSet) sourceTarget(source string) key {
 	k := s.sourceKey(source)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	spelled := s.source[k]
-	if spelled == 0 {
-		return 0
+	spelled := key(s.source.Get(k))
+	if spelled == noFile {
+		return noFile
 	}
 	if spelled != severalSpellings && spelled != s.key(source) {
 		s.respelled = max(s.respelled, source)

@@ -6,25 +6,34 @@ import (
 	"testing"
 )
 
-func TestAMillionFilesFitInMemory(t *testing.T) {
+func TestFilesPastTheLimitTakeNextToNoMemory(t *testing.T) {
+	const count = 30_000
 	heap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
+	SpillFiles(t)
 	before, files := heap(), newFileSet(nil)
-	for i := range 1_000_000 {
+	defer files.close()
+	for i := range count {
 		name := strconv.Itoa(i)
+		files.list("gs://dr/t/"+name, listing{size: int64(i)})
 		if !files.pair("s3://prod/t/"+name, "gs://dr/t/"+name) {
 			t.Fatalf("file %d has two partners", i)
 		}
 	}
-	// The collector lets the heap grow to twice what is live.
-	if used := heap() - before; used > 100<<20 {
-		t.Errorf("they take %d MiB", used>>20)
-	} else {
-		t.Logf("they take %d MiB", used>>20)
+	if used := heap() - before; used > 4*count {
+		t.Errorf("%d files take %d bytes", count, used)
+	}
+	for i := range count {
+		if listed, first := files.claim("gs://dr/t/" + strconv.Itoa(i)); !first || listed.size != int64(i) {
+			t.Fatalf("file %d: got %+v and %v", i, listed, first)
+		}
+	}
+	if _, first := files.claim("gs://dr/t/1"); first {
+		t.Error("a file is met for the first time twice")
 	}
 	if files.pair("s3a://prod/t/1", "gs://dr/t/other") || files.pair("s3://prod/t/other", "gs://dr/t/1") || !files.pair("s3a://prod/t/1", "gs://dr/t/1") {
 		t.Error("pairs are not one to one")

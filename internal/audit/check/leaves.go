@@ -53,10 +53,7 @@ func (r *run) list(ctx context.Context, manifests []*manifestPair) {
 			return errListingTooLong
 		}
 		if object.Archive != store.Archived {
-			r.files.list(object.Path, object.Size)
-		}
-		if object.Archive == store.ArchiveUnknown {
-			r.files.mayBeArchived[r.files.key(object.Path)] = true
+			r.files.list(object.Path, listing{size: object.Size, mayBeArchived: object.Archive == store.ArchiveUnknown})
 		}
 		return nil
 	})
@@ -90,11 +87,11 @@ func (r *run) copied(ctx context.Context, file leaf) {
 		hash = false
 		r.handOut(ctx, file.path, record)
 	}
-	if !hash && listed == file.size && (!recorded || listed == record.Size) {
-		if r.files.mayBeArchived[r.files.key(file.path)] {
+	if !hash && listed.size == file.size && (!recorded || listed.size == record.Size) {
+		if listed.mayBeArchived {
 			r.skip("whether Intelligent-Tiering has archived old files", "only reading them shows it, as the level content does", file.path)
 		}
-		r.countFile(listed)
+		r.countFile(listed.size)
 		return
 	}
 	r.leaves.Go(func() error {

@@ -24,8 +24,14 @@ type manifestPair struct {
 	deletes      bool
 	// entries is -1 if no list says.
 	entries int64
-	// lengths gives, for each length that is claimed, a list that claims it.
-	lengths map[int64]string
+	// lengths has each length that is claimed, once.
+	lengths []claimedLength
+}
+
+// claimedLength is a manifest's length, and one list that says so.
+type claimedLength struct {
+	length int64
+	list   string
 }
 
 // manifestSet gathers each pair of manifests once, however many snapshots share it.
@@ -43,11 +49,11 @@ func (s *manifestSet) add(list string, listed manifest.Manifest, source string) 
 	paths := [2]string{listed.Path, source}
 	m := s.byPath[paths]
 	if m == nil {
-		m = &manifestPair{path: listed.Path, source: source, deletes: listed.Deletes, entries: listed.Entries, lengths: map[int64]string{}}
+		m = &manifestPair{path: listed.Path, source: source, deletes: listed.Deletes, entries: listed.Entries}
 		s.byPath[paths] = m
 	}
-	if list != "" {
-		m.lengths[listed.Length] = list
+	if list != "" && !slices.ContainsFunc(m.lengths, func(c claimedLength) bool { return c.length == listed.Length }) {
+		m.lengths = append(m.lengths, claimedLength{listed.Length, list})
 	}
 }
 
@@ -60,7 +66,7 @@ func (r *run) readLists(ctx context.Context, v *version) []*manifestPair {
 		}
 	}
 	set := &manifestSet{byPath: map[[2]string]*manifestPair{}}
-	seen := map[[2]string]bool{}
+	seen := map[key]bool{}
 	var group errgroup.Group
 	group.SetLimit(openLists)
 	for _, snapshot := range v.read.Snapshots {
@@ -85,7 +91,7 @@ func (r *run) readLists(ctx context.Context, v *version) []*manifestPair {
 		}
 		if path := snapshot.ManifestList; path != "" && r.inside(v.read.path, what, path) {
 			from := r.sourceOf(path, source.ManifestList)
-			if paths := [2]string{path, from}; !seen[paths] {
+			if paths := r.files.key(path + "\x00" + from); !seen[paths] {
 				seen[paths] = true
 				group.Go(func() error {
 					r.readList(ctx, set, path, from)
@@ -139,9 +145,11 @@ func (r *run) readList(ctx context.Context, set *manifestSet, path, source strin
 	for i, m := range listed {
 		if originals != nil {
 			pair := [2]key{r.files.key(string(originals[i].Record.Encoded())), r.files.key(string(m.Record.Encoded()))}
-			free := freeKey(originals[i].KeyMetadata, m.KeyMetadata, "manifest_path", "manifest_length")
-			if _, known := set.compared.Load(pair); !known && r.compareRecords(path, m.Path, originals[i].Record, m.Record, free...) {
-				set.compared.Store(pair, true)
+			if _, known := set.compared.Load(pair); !known {
+				free := freeKey(originals[i].KeyMetadata, m.KeyMetadata, "manifest_path", "manifest_length")
+				if r.compareRecords(path, m.Path, originals[i].Record, m.Record, free...) {
+					set.compared.Store(pair, true)
+				}
 			}
 		}
 		r.checkKeyLength(path, m.Path, m.KeyMetadata, m.Length)

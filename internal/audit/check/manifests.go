@@ -30,8 +30,8 @@ func (r *run) readManifests(ctx context.Context, manifests []*manifestPair, dele
 		}
 		record, _ := r.receipt(m.path)
 		size := record.Size
-		for length := range m.lengths {
-			size = max(size, length)
+		for _, claimed := range m.lengths {
+			size = max(size, claimed.length)
 		}
 		if memory.Acquire(ctx, weight(size)) != nil {
 			return
@@ -48,9 +48,9 @@ func (r *run) readManifest(ctx context.Context, m *manifestPair) {
 	if !ok {
 		return
 	}
-	for length, list := range m.lengths {
-		if length != size {
-			r.find(Stale, list, "it gives %s a length of %d, but that has %d bytes", m.path, length, size)
+	for _, claimed := range m.lengths {
+		if claimed.length != size {
+			r.find(Stale, claimed.list, "it gives %s a length of %d, but that has %d bytes", m.path, claimed.length, size)
 		}
 	}
 	nextOriginal, stop := r.openOriginal(ctx, m, data)

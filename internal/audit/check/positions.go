@@ -23,6 +23,12 @@ const (
 
 var rowSeed = maphash.MakeSeed()
 
+// row is one deleted row, in words that both sides share.
+type row struct {
+	file     key
+	position int64
+}
+
 // positions sums up the rows of a position delete file.
 type positions struct {
 	rows int64
@@ -57,7 +63,7 @@ func (t *tally) add(path []byte, position int64) {
 		}
 	}
 	t.rows, t.position = t.rows+1, position
-	t.sum += maphash.Comparable(rowSeed, [2]uint64{uint64(t.file), uint64(position)})
+	t.sum += maphash.Comparable(rowSeed, row{t.file, position})
 }
 
 func readPositions(in *content, format string, target func(string) key) (positions, error) {
@@ -67,11 +73,11 @@ func readPositions(in *content, format string, target func(string) key) (positio
 		err := t.parquet(in)
 		return t.positions, err
 	case formatAvro:
-		for row, err := range manifest.Positions(in.data) {
+		for deleted, err := range manifest.Positions(in.data) {
 			if err != nil {
 				return t.positions, err
 			}
-			t.add([]byte(row.Path), row.Row)
+			t.add([]byte(deleted.Path), deleted.Row)
 		}
 		return t.positions, nil
 	}

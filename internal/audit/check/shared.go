@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,6 +40,7 @@ func Compare(ctx context.Context, c Comparison) (Shared, error) {
 	defer abort(nil)
 	r := newRun(Request{Store: c.Store, Keys: c.Keys, Lane: c.Lane}, abort)
 	r.folder, r.foreign, r.sameFile, r.files = c.Folder, true, c.SameFile, newFileSet(nil)
+	defer r.files.close()
 	r.source.Store(c.SourceFiles)
 
 	common, atSource := *c.Table, c.Source.SnapshotIDs()
@@ -48,6 +50,7 @@ func Compare(ctx context.Context, c Comparison) (Shared, error) {
 	r.readManifests(walking, manifests, true)
 	_ = r.leaves.Wait()
 	result, err := r.finish()
+	err = cmp.Or(err, r.files.err())
 	switch {
 	case context.Cause(walking) != nil:
 		return Shared{}, context.Cause(walking)

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,13 +26,15 @@ func FindTaken(ctx context.Context, d replica.Destination, r *replica.Replica) (
 	}
 	if r.InCatalog() {
 		current := newMarks(r, d.Store, d.Keys, damage.base)
+		defer current.close()
 		current.addOpened(r.Pointer.Location, r.Document.Table)
 		// Damage to the current version leaves no file above doubt.
 		if current.descend(ctx) == nil {
 			damage.sound = current
 		}
 	}
-	return damage, damage.findMissing(ctx)
+	err := damage.findMissing(ctx)
+	return damage, cmp.Or(damage.sound.err(), err)
 }
 
 // giveUpTaken puts what is left of each point that the service has broken in that point's place.

@@ -16,6 +16,7 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/store/spill"
 	"github.com/icemirror/icemirror/state"
 )
 
@@ -27,17 +28,17 @@ const (
 // parents are the kinds of file that name others, from the top down.
 var parents = []state.FileKind{state.Metadata, state.ManifestList, state.Manifest}
 
-// fingerprint stands for a path, in an eighth of the memory. Among 100 million paths, two meet in 1 prune of 10¹³.
-type fingerprint [12]byte
+// marksMemory holds the marks of 600,000 files, and the rest go to a temporary file. Tests lower it.
+var marksMemory = 16 << 20
 
-// fingerprintOf is the same for all spellings of a file.
-func fingerprintOf(file string) fingerprint {
+// fingerprintOf is the same for all spellings of a file. If two files ever shared one, both would stay.
+func fingerprintOf(file string) spill.Key {
 	u := uri.Parse(file)
 	if u.Scheme == uri.File {
 		u.Key = path.Clean("/" + u.Key)
 	}
 	sum := sha256.Sum256([]byte(u.String()))
-	return fingerprint(sum[:])
+	return spill.Key(sum[:])
 }
 
 // link is a file as its parent names it. Size and entries are 0 if the parent does not say.
@@ -54,43 +55,73 @@ type marks struct {
 	keys   *keyring.Keyring
 
 	mu sync.Mutex
-	// reached is true for files whose children are marked too, or will be by descend.
-	reached map[fingerprint]bool
-	unread  map[state.FileKind][]link
+	// reached has a 1 for each marked file, by its fingerprint.
+	reached *spill.Map
+	// opened holds the parents whose children are marked too, or will be by descend.
+	// It goes by whole paths, so that no fingerprint decides whether a file is read.
+	opened map[string]bool
+	unread map[state.FileKind][]link
 }
 
+// newMarks returns an empty set. Whoever adds to it closes it.
 func newMarks(r *replica.Replica, s store.Store, keys keyring.Side, base ledger.Summary) *marks {
 	return &marks{
 		ledger: r.Ledger, store: s, base: base, keys: keyring.New(keys, r.Document.Table),
-		reached: map[fingerprint]bool{}, unread: map[state.FileKind][]link{},
+		reached: spill.NewMap(1, marksMemory), opened: map[string]bool{}, unread: map[state.FileKind][]link{},
 	}
 }
 
-func (m *marks) has(file string) bool {
+func (m *marks) close() { m.reached.Close() }
+
+// err says why the marks are lost, if they are.
+func (m *marks) err() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	_, found := m.reached[fingerprintOf(file)]
-	return found
+	return m.reached.Err()
+}
+
+// has is true of every file once the marks are lost.
+func (m *marks) has(file string) bool {
+	key := fingerprintOf(file)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.reached.Get(key)[0] == 1 || m.reached.Err() != nil
 }
 
 // add marks a file. The next descend marks what it names.
 func (m *marks) add(kind state.FileKind, file link) {
-	key, parent := fingerprintOf(file.path), slices.Contains(parents, kind)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.reached[key] {
+	// Each version repeats most of the last one's lists, and each list most of the last one's manifests.
+	if slices.Contains(parents, kind) && !m.enqueue(kind, file) {
 		return
 	}
-	if m.reached[key] = parent; parent {
-		m.unread[kind] = append(m.unread[kind], file)
+	m.mark(file.path)
+}
+
+// enqueue reports whether a parent is met for the first time.
+func (m *marks) enqueue(kind state.FileKind, file link) (first bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.opened[file.path] {
+		return false
 	}
+	m.opened[file.path] = true
+	m.unread[kind] = append(m.unread[kind], file)
+	return true
+}
+
+func (m *marks) mark(file string) {
+	key := fingerprintOf(file)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.reached.Update(key, func(marked []byte) { marked[0] = 1 })
 }
 
 // addOpened marks a metadata file that has been read already.
 func (m *marks) addOpened(metadata string, table *metadata.Table) {
 	m.mu.Lock()
-	m.reached[fingerprintOf(metadata)] = true
+	m.opened[metadata] = true
 	m.mu.Unlock()
+	m.mark(metadata)
 	m.addTable(table)
 }
 
@@ -149,5 +180,5 @@ func (m *marks) descend(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return m.err()
 }

@@ -72,7 +72,7 @@ func (p *prune) checkFilesToDelete() error {
 	return nil
 }
 
-// unmarkedAt scans the index again, where a list of a million files would not fit in memory.
+// unmarkedAt scans the index again, since a list of the files might not fit in memory.
 func (p *prune) unmarkedAt(level int, yield func(state.File, error) bool) (more bool) {
 	for record, err := range p.replica.Files() {
 		wanted := depth(record.Kind) == level && record.Receipt <= p.base.Head && deletable(record.Path)

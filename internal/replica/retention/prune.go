@@ -150,6 +150,11 @@ func (p Pruner) Prune(ctx context.Context, r replica.Replica, options Options) R
 	}
 	run.began = run.now()
 	err := run.run(ctx)
+	if run.marks != nil {
+		// Lost marks have kept every file, so the work is not done, whatever it says.
+		err = cmp.Or(run.marks.err(), err)
+		run.marks.close()
+	}
 	run.countAsRetired(ctx)
 	run.result.Table = run.replica.Source.String()
 	run.result.Replaced = run.result.Replaced || run.replica.State == replica.Replaced

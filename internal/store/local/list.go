@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -10,7 +11,11 @@ import (
 
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/store/spill"
 )
+
+// namesInMemory is how many of a folder's names are sorted at once. The rest wait in a temporary file.
+const namesInMemory = 100_000
 
 func (d *disk) List(ctx context.Context, folder, after string, visit func(store.Object) error) error {
 	return d.within(ctx, "list", folder, func(at place) error {
@@ -23,14 +28,13 @@ func (d *disk) List(ctx context.Context, folder, after string, visit func(store.
 func (d *disk) Folders(ctx context.Context, folder string) ([]string, error) {
 	var names []string
 	err := d.within(ctx, "list", folder, func(at place) error {
-		entries, err := readFolder(at, at.name, finished)
-		for _, entry := range entries {
+		err := readFolder(at, at.name, finished, func(entry string) {
 			if name, isFolder := strings.CutSuffix(entry, "/"); isFolder {
 				names = append(names, name)
 			} else if info, err := at.Stat(at.name + "/" + entry); err == nil && info.IsDir() {
 				names = append(names, entry)
 			}
-		}
+		})
 		return failure("list", folder, err)
 	})
 	slices.Sort(names)
@@ -54,13 +58,16 @@ type walker struct {
 
 // walk takes a prefix that is empty or ends in a slash.
 func (w walker) walk(ctx context.Context, prefix string) error {
-	entries, err := readFolder(w.at, w.at.name+"/"+prefix, w.wanted)
-	if err != nil {
+	entries := spill.NewSorter(namesInMemory)
+	defer entries.Close()
+	if err := readFolder(w.at, w.at.name+"/"+prefix, w.wanted, entries.Add); err != nil {
 		return failure("list", uri.Join(w.folder, prefix), err)
 	}
-	for _, entry := range entries {
+	for entry, err := range entries.Sorted() {
 		name := prefix + entry
 		switch isFolder := strings.HasSuffix(name, "/"); {
+		case err != nil:
+			err = fmt.Errorf("list %s: %w", uri.Join(w.folder, prefix), err)
 		case ctx.Err() != nil:
 			err = failure("list", w.folder, ctx.Err())
 		case isFolder && (name > w.after || strings.HasPrefix(w.after, name)):
@@ -86,28 +93,26 @@ func (w walker) visitFile(name string) error {
 	return w.visit(name, info)
 }
 
-// readFolder ends the names of folders with a slash, so that they sort as the
-// paths below them do.
-func readFolder(t tree, name string, wanted func(file string) bool) (names []string, err error) {
+// readFolder visits names in no order. It ends those of folders with a slash, so that they sort as the paths below them do.
+func readFolder(t tree, name string, wanted func(file string) bool, visit func(name string)) error {
 	folder, err := t.OpenFile(name, readFlags, 0)
 	if err == nil {
 		defer folder.Close()
 	}
 	for err == nil {
-		// An entry is ten times the size of its name, and a folder may hold millions.
+		// A folder may hold millions.
 		var entries []fs.DirEntry
 		entries, err = folder.ReadDir(1024)
 		for _, entry := range entries {
 			if entry.IsDir() {
-				names = append(names, entry.Name()+"/")
+				visit(entry.Name() + "/")
 			} else if wanted(entry.Name()) {
-				names = append(names, entry.Name())
+				visit(entry.Name())
 			}
 		}
 	}
-	if !errors.Is(err, io.EOF) && !absent(err) {
-		return nil, err
+	if errors.Is(err, io.EOF) || absent(err) {
+		return nil
 	}
-	slices.Sort(names)
-	return names, nil
+	return err
 }
