@@ -82,7 +82,8 @@ type output struct {
 
 func (out *output) Write(p []byte) (int, error) {
 	n, err := out.dst.Write(p)
-	if out.size += int64(n); err != nil {
+	out.size += int64(n)
+	if err != nil {
 		out.err = err
 	}
 	return n, err

@@ -74,7 +74,8 @@ func (e *Entries) Bytes(deletes map[string]DeleteFile) ([]byte, error) {
 		if file.Kind == Copy {
 			continue
 		}
-		if needed[file.Path] = deletes[file.Path]; needed[file.Path].Size <= 0 {
+		needed[file.Path] = deletes[file.Path]
+		if needed[file.Path].Size <= 0 {
 			return nil, fmt.Errorf("no rewritten file was given for the delete file %s", file.Path)
 		}
 	}

@@ -32,7 +32,7 @@ type LogEntry struct {
 	File        string
 }
 
-// Metadata rewrites a table's or a view's metadata file, plain or gzipped, to
+// Metadata rewrites a table's or a view's metadata file, plain or compressed, to
 // plain JSON. It refuses format versions after 3.
 func Metadata(src []byte, paths Paths, replica Replica) ([]byte, error) {
 	if replica.Location == "" {

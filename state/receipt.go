@@ -71,7 +71,8 @@ type Receipt struct {
 	Lease   string    `json:"lease,omitempty"`
 	Work    Work      `json:"work,omitzero"`
 	Through int64     `json:"through,omitempty"`
-	// Doubted, in a Prepare receipt, says that files last listed by receipts up to that number may have been purged.
+	// Doubted, in a Prepare receipt, is the number of an earlier one. Files that no receipt has listed
+	// since that one may have been deleted by someone else, so a pass must look for them before it relies on them.
 	Doubted int64 `json:"doubted,omitempty"`
 	// Parts are the SHA-256 digests of a checkpoint's files.
 	Parts []string `json:"parts,omitempty"`

@@ -28,7 +28,7 @@ const (
 	Interrupted Verdict = "interrupted"
 )
 
-// Result is the gist of a report. Its JSON is what `verify --json` prints.
+// Result sums up a report. Its JSON is what `verify --json` prints.
 type Result struct {
 	Verdict Verdict `json:"verdict"`
 	Summary string  `json:"summary"`
@@ -113,12 +113,12 @@ func tableOf(t report.Table) Table {
 }
 
 func adviceFor(table Table) string {
-	mendable := func(f Finding) bool { return !f.Repaired && repair.Mends(check.Kind(f.Code)) }
+	repairable := func(f Finding) bool { return !f.Repaired && repair.Mends(check.Kind(f.Code)) }
 	beyondRepair := func(f Finding) bool { return f.Code == "not-repaired" || f.Code == "promoted" }
 	archived := func(f Finding) bool { return !f.Repaired && f.Code == string(check.Archived) }
 	name := replica.Argument(table.Table)
 	switch {
-	case !slices.ContainsFunc(table.Findings, mendable):
+	case !slices.ContainsFunc(table.Findings, repairable):
 		return ""
 	case slices.ContainsFunc(table.Findings, beyondRepair) && slices.ContainsFunc(table.Findings, archived):
 		return "restore the archived files at the store, then run `icemirror verify " + name + "` again"

@@ -89,7 +89,8 @@ func open(ctx context.Context, configFile string, options Options) (*config.Conf
 		return nil, nil, err
 	}
 	used := *cfg
-	if used.State = ""; options.Offline {
+	used.State = ""
+	if options.Offline {
 		used.DropSource()
 	}
 	link, err := app.Open(ctx, &used, app.Options{Log: options.Log, Verbose: options.Verbose, Temporal: options.Temporal})

@@ -47,7 +47,8 @@ func ParseKey(encoded []byte) (Key, error) {
 	}
 	d := decoder{rest: encoded[1:], ok: encoded[0] == keyMetadataVersion}
 	key := Key{secret: d.bytes()}
-	if key.hasPrefix = d.isPresent(); key.hasPrefix {
+	key.hasPrefix = d.isPresent()
+	if key.hasPrefix {
 		key.prefix = d.bytes()
 	}
 	// Early writers had no field for the length.
@@ -104,7 +105,8 @@ type decoder struct {
 
 func (d *decoder) count() int64 {
 	value, size := binary.Varint(d.rest)
-	if d.ok = d.ok && size > 0 && value >= 0; !d.ok {
+	d.ok = d.ok && size > 0 && value >= 0
+	if !d.ok {
 		return 0
 	}
 	d.rest = d.rest[size:]
@@ -119,7 +121,8 @@ func (d *decoder) isPresent() bool {
 
 func (d *decoder) bytes() string {
 	size := d.count()
-	if d.ok = d.ok && size <= int64(len(d.rest)); !d.ok {
+	d.ok = d.ok && size <= int64(len(d.rest))
+	if !d.ok {
 		return ""
 	}
 	value := string(d.rest[:size])

@@ -15,7 +15,7 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 )
 
-// role says whose keys are to be learnt from a file.
+// role says which keys a file holds: a list has those of manifests, and a delete manifest those of delete files.
 type role int
 
 const (
@@ -24,10 +24,11 @@ const (
 	deleteManifest
 )
 
-// file is what its parent says of it. A list has sealed in place of key, and err if the metadata lacks that.
+// file is what is known of one file from the file that names it.
 type file struct {
-	role   role
-	key    encryption.Key
+	role role
+	key  encryption.Key
+	// A manifest list has a sealed key instead, or err if the metadata lacks that.
 	sealed sealedKey
 	err    error
 }
@@ -75,7 +76,8 @@ func (k *Keyring) Add(table *metadata.Table) {
 	for _, snapshot := range table.Snapshots {
 		f := file{role: list}
 		if snapshot.KeyID != "" {
-			if f.err = unreadable; unreadable == nil {
+			f.err = unreadable
+			if unreadable == nil {
 				f.sealed, f.err = all.listKey(snapshot)
 			}
 		}
@@ -93,7 +95,7 @@ func (k *Keyring) addWrapping(w Wrapping) {
 	}
 }
 
-// kek tries each form, since an earlier version may be wrapped under a key that has been retired.
+// kek tries each wrapped form of a KEK, since an earlier version may be wrapped under a key that has been retired.
 func (k *Keyring) kek(ctx context.Context, id string) ([]byte, error) {
 	k.mu.Lock()
 	forms := k.wrapped[id]
@@ -179,7 +181,7 @@ func (k *Keyring) Open(ctx context.Context, path string, data []byte) ([]byte, e
 	return plain, err
 }
 
-// A file that is not well formed teaches nothing. Its reader will say what is wrong with it.
+// learnManifests passes over a list that is not well formed. Its reader will say what is wrong with it.
 func (k *Keyring) learnManifests(plain []byte) error {
 	manifests, _ := manifest.ReadList(plain)
 	for _, m := range manifests {

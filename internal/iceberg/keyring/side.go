@@ -42,7 +42,7 @@ func (s Side) KeyFor(table *metadata.Table) string {
 	if !s.AtSource {
 		return configured
 	}
-	// A plain table that went out with its property as it was comes back so.
+	// A table that is not encrypted, and whose key property was never changed, keeps that property on its way back.
 	if original := table.Properties[metadata.SourceKeyID]; original != "" || table.IsEncrypted() {
 		return cmp.Or(configured, original)
 	}
@@ -62,16 +62,17 @@ func keyError(format string, args ...any) error {
 }
 
 func (s Side) missing(setting string) error {
-	return keyError("the table is encrypted by Iceberg, and the config has no %s.%s; add it as docs/reference/encryption.md shows", s.name(), setting)
+	return keyError("the table is encrypted by Iceberg, and the config has no %s.%s; "+
+		"add it as docs/reference/encryption.md shows", s.name(), setting)
 }
 
-// refused drops the cause, so that no caller takes a key that is denied or gone for a file that is.
+// refused keeps only the words of the cause. A caller would take "denied" or "not found" to be about a file, and not about the key.
 func (s Side) refused(ctx context.Context, action, keyID string, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("wait for the %s's KMS: %w", s.name(), context.Cause(ctx))
 	}
-	return keyError("the %s's KMS cannot %s with the key %q: %v; check that the key is enabled, and that %[1]s.kms leads to it and may use it",
-		s.name(), action, keyID, err)
+	return keyError("the %s's KMS cannot %s with the key %q: %v; "+
+		"check that the key is enabled, and that %[1]s.kms leads to it and may use it", s.name(), action, keyID, err)
 }
 
 func (s Side) unwrap(ctx context.Context, keyID string, wrapped []byte) ([]byte, error) {

@@ -31,8 +31,11 @@ func NewTransfer(ctx context.Context, table *metadata.Table, from, to Side, earl
 	if err != nil {
 		return nil, err
 	}
-	if err := t.unlock(ctx); err != nil || from.AtSource == to.AtSource || t.wrapping.KeyID == "" {
+	if err := t.unlock(ctx); err != nil {
 		return t, err
+	}
+	if from.AtSource == to.AtSource || t.wrapping.KeyID == "" {
+		return t, nil
 	}
 	switch keyID := to.KeyFor(table); {
 	case keyID != "":
@@ -64,7 +67,10 @@ func newTransfer(keys *Keyring, table *metadata.Table) (*Transfer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the table's metadata: %w", err)
 	}
-	return &Transfer{Keyring: keys, table: table, entries: all, wrapping: all.wrapping(table), ciphers: map[string]*encryption.Cipher{}}, nil
+	return &Transfer{
+		Keyring: keys, table: table, entries: all,
+		wrapping: all.wrapping(table), ciphers: map[string]*encryption.Cipher{},
+	}, nil
 }
 
 func (t *Transfer) unlock(ctx context.Context) (err error) {

@@ -80,6 +80,7 @@ func (l Limit) Exceeded() error { return l.refusal(0) }
 
 func (l Limit) refusal(size int64) error {
 	suggested := max(2*memoryGiB(), size/(l.perGiB*mib)+1)
-	return fmt.Errorf("%s is %w of %d MiB; if it is sound, give icemirror more memory and set GOMEMLIMIT to match: GOMEMLIMIT=%dGiB allows %d MiB",
+	return fmt.Errorf("%s is %w of %d MiB; "+
+		"if it is sound, give icemirror more memory and set GOMEMLIMIT to match: GOMEMLIMIT=%dGiB allows %d MiB",
 		l.subject, ErrExceeded, l.Bytes()/mib, suggested, suggested*l.perGiB)
 }

@@ -113,10 +113,12 @@ func editFields(schema any, edit func(field map[string]any) map[string]any) any 
 		if fields, isRecord := schema["fields"].([]any); isRecord {
 			kept := []any{}
 			for _, field := range fields {
-				if field, ok := field.(map[string]any); ok {
-					if field = edit(maps.Clone(field)); field != nil {
-						kept = append(kept, field)
-					}
+				written, isObject := field.(map[string]any)
+				if !isObject {
+					continue
+				}
+				if changed := edit(maps.Clone(written)); changed != nil {
+					kept = append(kept, changed)
 				}
 			}
 			edited["fields"] = kept

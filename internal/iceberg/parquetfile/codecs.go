@@ -7,7 +7,7 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
-// Arrow gives a codec a buffer of the size that a page declares. Its Zstandard and Snappy go on past
+// arrow-go 18.8 gives a codec a buffer of the size that a page declares. Its Zstandard and Snappy go on past
 // that, as far as the page's bytes say, and so does its gzip if the size is zero.
 // Arrow has one table of codecs for the process, with no lock, so it can only be changed at the start.
 func init() {

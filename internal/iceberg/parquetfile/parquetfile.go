@@ -84,7 +84,7 @@ func checkFooter(in Source, footerLimit limit.Limit) error {
 	return nil
 }
 
-// SkipPageIndexes tells Arrow that no page index will be read. Otherwise it looks
+// SkipPageIndexes tells arrow-go 18.8 that no page index will be read. Otherwise it looks
 // for those of all columns each time that it opens one, which is quadratic.
 func SkipPageIndexes(r *file.Reader) error {
 	if r.MetaData().Schema.NumColumns() == 0 {

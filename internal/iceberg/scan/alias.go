@@ -17,7 +17,7 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 )
 
-// iceberg-go names new files through net/url, so a table in "/srv/my data" would
+// iceberg-go 0.7 names new files through net/url, so a table in "/srv/my data" would
 // have them written to "/srv/my%20data". It is given such a folder in hexadecimal,
 // and the true name is put back in all that it writes.
 const aliasScheme = "icemirror-alias://"

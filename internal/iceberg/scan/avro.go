@@ -37,15 +37,8 @@ func avroBatches(_ context.Context, in *io.SectionReader, entry liveFile, yield 
 	builder := array.NewStructBuilder(memory.DefaultAllocator, record)
 	var rows int64
 	for ended := false; !ended; {
-		full := stream.Inflated + bytesPerBatch
-		for !ended && builder.Len() < batchRows(record.NumFields()) && stream.Inflated < full {
-			value, err := stream.Next()
-			if ended = err == io.EOF; ended { //nolint:errorlint // A wrapped one is a record that is cut short.
-				break
-			} else if err != nil {
-				return err
-			}
-			appendAvro(builder, value)
+		if ended, err = fillBatch(builder, stream); err != nil {
+			return err
 		}
 		rows += int64(builder.Len())
 		if !yield(array.RecordFromStructArray(builder.NewStructArray(), nil)) {
@@ -57,6 +50,20 @@ func avroBatches(_ context.Context, in *io.SectionReader, entry liveFile, yield 
 		return fmt.Errorf("it is cut short: it has %d of %d rows, and %d of %d bytes", rows, entry.Rows, in.Size(), entry.Size)
 	}
 	return nil
+}
+
+func fillBatch(builder *array.StructBuilder, stream *manifest.Stream) (ended bool, err error) {
+	full := stream.Inflated + bytesPerBatch
+	for builder.Len() < batchRows(builder.NumField()) && stream.Inflated < full {
+		value, err := stream.Next()
+		if err == io.EOF { //nolint:errorlint // A wrapped one is a record that is cut short.
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+		appendAvro(builder, value)
+	}
+	return false, nil
 }
 
 var avroPrimitives = map[string]arrow.DataType{

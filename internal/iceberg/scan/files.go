@@ -19,13 +19,13 @@ type files struct {
 	store store.Store
 
 	mu sync.Mutex
-	// failure is the first error that was not iceberg-go's, which does not always keep causes.
+	// failure is the first error of the store or the catalog. iceberg-go does not always wrap those.
 	failure error
 	// list is served as normalList. It is set before iceberg-go starts.
 	list []byte
 	// written has the size of each file that the operation made.
 	written map[string]int64
-	// keys has the key of each, if the table is encrypted.
+	// keys has the key of each of those files, if the table is encrypted.
 	encrypted bool
 	keys      map[string]encryption.Key
 }

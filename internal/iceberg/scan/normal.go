@@ -16,7 +16,7 @@ const (
 	mappingProperty  = "schema.name-mapping.default"
 )
 
-// normal is a metadata file in one shape, whatever its format version and its writer.
+// normal is the normal form of a metadata file: one shape, whatever its format version and its writer.
 // It takes in only what rows depend on, so that an oddity elsewhere stops nothing.
 type normal struct {
 	*metadata.Table

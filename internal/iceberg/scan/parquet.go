@@ -105,7 +105,8 @@ func (p *parquetReader) readGroup(ctx context.Context, group int, rows int64) (m
 				columns[i] = nil
 			}
 		}
-		if more = p.emit(array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, length)); !more || left == 0 {
+		more = p.emit(array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, length))
+		if !more || left == 0 {
 			return more, nil
 		}
 	}

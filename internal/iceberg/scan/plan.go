@@ -120,7 +120,7 @@ func readable(file liveFile) error {
 	return cannotScan(fmt.Errorf("%s has the unknown format %.40q", file.Path, file.Format))
 }
 
-// reaches reports whether deletes are late enough for data. Equality deletes spare the rows of their own commit.
+// reaches reports whether these deletes apply to data with a sequence number. Equality deletes spare the rows of their own commit.
 func (f liveFile) reaches(dataSequence int64) bool {
 	return f.sequence > dataSequence || f.sequence == dataSequence && f.Content == manifest.PositionDeletes
 }

@@ -61,14 +61,17 @@ func (p *projection) match(fields []field, stored []arrow.Field) []int {
 		if p.mapping == nil || p.anyID {
 			names = append([]string{f.Name}, names...)
 		}
-		index, stores := byID[f.ID]
-		for ; !stores && len(names) > 0; names = names[1:] {
-			index, stores = byName[names[0]]
+		found[i] = -1
+		if index, numbered := byID[f.ID]; numbered {
+			found[i] = index
+			continue
 		}
-		if !stores {
-			index = -1
+		for _, name := range names {
+			if index, named := byName[name]; named {
+				found[i] = index
+				break
+			}
 		}
-		found[i] = index
 	}
 	return found
 }

@@ -25,7 +25,7 @@ const (
 	rowsPerBatch   = 8192
 	valuesPerBatch = 1 << 20
 	bytesPerBatch  = 16 << 20
-	// A table or a file with wideColumns is wide. Each costs memory while it is open, however few its rows.
+	// From wideColumns on, fewer columns are open at once. Each has buffers of its own, however few its rows.
 	wideColumns = 2000
 )
 

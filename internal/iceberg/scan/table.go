@@ -1,5 +1,5 @@
 // Package scan reads and writes a table's rows, over icemirror's own stores and catalogs.
-// It shares no code with package rewrite, so what it reads from a replica is independent evidence.
+// It shares only the decompressors with package rewrite, so what it reads from a replica is independent evidence.
 //
 // Writers differ in what they leave out of metadata and how they spell it. One layer, in the
 // files normal*.go, makes that uniform. The reader and iceberg-go, which writes, see only its result.
@@ -87,7 +87,8 @@ func Parse(s store.Store, metadataLocation string, file []byte) (*Table, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Table{store: s, meta: meta, keys: keyring.New(keyring.Side{}, meta.Table), pointer: catalog.Pointer{Location: metadataLocation}}, nil
+	keys := keyring.New(keyring.Side{}, meta.Table)
+	return &Table{store: s, meta: meta, keys: keys, pointer: catalog.Pointer{Location: metadataLocation}}, nil
 }
 
 // Load opens a catalog's table, so that it can be written too.

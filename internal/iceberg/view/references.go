@@ -25,11 +25,14 @@ type Reference struct {
 // scope is a query, or what stands between brackets.
 type scope struct {
 	// selects tells a query's FROM from that of a function such as EXTRACT.
-	selects, listsTables, wantsTable bool
-	// defines is set within WITH. Defining is the name whose query comes next, and defined are those before it.
+	selects bool
+	// listsTables is set from FROM to the next clause, and wantsTable where a table's name may come next.
+	listsTables, wantsTable bool
+	// defines is set within WITH.
 	defines, recursive bool
-	defining           string
-	defined            []string
+	// defining is the name whose query comes next in WITH, and defined are the names before it.
+	defining string
+	defined  []string
 }
 
 // References finds the names that follow FROM and JOIN, but for those that WITH defines.

@@ -90,7 +90,8 @@ func (r *Record) Optional(id ID, kind Kind) Slot {
 		return Slot{}
 	}
 	slot := unwrap(r.fields[index].typ)
-	if slot.index = index; slot.typ.kind != kind {
+	slot.index = index
+	if slot.typ.kind != kind {
 		r.refuse(id, "has an unexpected type")
 		return Slot{}
 	}

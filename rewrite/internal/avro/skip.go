@@ -74,7 +74,8 @@ func (t *Type) skip(buf []byte, at int) int {
 func (t *Type) skipItems(buf []byte, at int) int {
 	for {
 		count, size, start := readItemCount(buf, at)
-		if at = start; count == 0 {
+		at = start
+		if count == 0 {
 			return at
 		}
 		for ; count > 0 && at != bad && !t.isEmpty(); count-- {

@@ -157,7 +157,8 @@ func (d *integers) readPatchedBase(count, width int) {
 	}
 	var at uint64
 	d.unpack(patches, widths[code], func(patch uint64) {
-		if at += patch >> patchWidth; at >= uint64(count) {
+		at += patch >> patchWidth
+		if at >= uint64(count) {
 			d.err = errDamaged
 			return
 		}

@@ -42,7 +42,8 @@ func (m message) each(field protowire.Number, visit func(number uint64, body mes
 func (m message) numbers(into ...*int64) error {
 	for i, target := range into {
 		err := m.each(protowire.Number(i+1), func(number uint64, _ message) error {
-			if *target = int64(number); number > 1<<56 {
+			*target = int64(number)
+			if number > 1<<56 {
 				return errDamaged
 			}
 			return nil
@@ -57,7 +58,8 @@ func (m message) numbers(into ...*int64) error {
 // list reads a repeated field of strings or messages.
 func (m message) list(field protowire.Number) (items []message, err error) {
 	err = m.each(field, func(_ uint64, body message) error {
-		if items = append(items, body); len(items) > maxListItems {
+		items = append(items, body)
+		if len(items) > maxListItems {
 			return errTooLarge
 		}
 		return nil

@@ -149,7 +149,8 @@ func (f *File) listStripes(footer message, size int64) error {
 			return errDamaged
 		}
 		end = s.offset + s.indexLength + s.dataLength + s.footerLength
-		if f.Rows += s.rows; end > size || f.Rows < 0 {
+		f.Rows += s.rows
+		if end > size || f.Rows < 0 {
 			return errDamaged
 		}
 		f.stripes = append(f.stripes, s)

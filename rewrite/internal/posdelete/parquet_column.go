@@ -147,7 +147,8 @@ func (l *leaf[T]) take() (def, rep int16, value *T, err error) {
 		return 0, 0, nil, errRowCount
 	}
 	def, rep = l.defs[l.level], l.reps[l.level]
-	if l.level++; def == l.maxDef {
+	l.level++
+	if def == l.maxDef {
 		value = &l.values[l.value]
 		l.value++
 	}
@@ -191,7 +192,7 @@ func (l *leaf[T]) encodeRow(rest []byte) ([]byte, error) {
 }
 
 func (l *leaf[T]) decodeRow(rest []byte) []byte {
-	for more := true; more; more, rest = rest[0] == 1, rest[1:] {
+	for more := true; more; {
 		def, rep := int16(binary.LittleEndian.Uint16(rest)), int16(binary.LittleEndian.Uint16(rest[2:]))
 		l.defs, l.reps, rest = append(l.defs, def), append(l.reps, rep), rest[4:]
 		if def == l.maxDef {
@@ -199,6 +200,7 @@ func (l *leaf[T]) decodeRow(rest []byte) []byte {
 			l.values = append(l.values, zero)
 			rest = l.decode(rest, &l.values[len(l.values)-1])
 		}
+		more, rest = rest[0] == 1, rest[1:]
 	}
 	return rest
 }

@@ -90,7 +90,8 @@ func layoutOf(reader *file.Reader) (*layout, error) {
 			return nil, err
 		}
 		if _, err := compress.GetCodec(chunk.Compression()); err != nil {
-			return nil, fmt.Errorf("the Parquet codec %s is not supported: set write.delete.parquet.compression-codec to zstd and rewrite the table's position deletes", chunk.Compression())
+			return nil, fmt.Errorf("the Parquet codec %s is not supported: "+
+				"set write.delete.parquet.compression-codec to zstd and rewrite the table's position deletes", chunk.Compression())
 		}
 		l.codecs = append(l.codecs, parquet.WithCompressionFor(l.schema.Column(i).Path(), chunk.Compression()))
 	}

@@ -67,7 +67,8 @@ func (s *sorter) each(emit func(row) error) error {
 			starts = append(starts, r.index)
 		}
 		size += rowBytes + int64(len(r.rest))
-		if last = r; all.size <= s.memory {
+		last = r
+		if all.size <= s.memory {
 			all.add(r)
 		}
 		return nil
@@ -80,7 +81,8 @@ func (s *sorter) each(emit func(row) error) error {
 	case len(starts) <= maxRuns:
 		return s.merge(append(starts, last.index+1), emit)
 	case size > maxUnsorted*s.memory:
-		return fmt.Errorf("the position delete file is not sorted, and is past the limit of %d bytes for such files; compact the table's deletes", maxUnsorted*s.memory)
+		return fmt.Errorf("the position delete file is not sorted, and is past the limit of %d bytes for such files; "+
+			"compact the table's deletes", maxUnsorted*s.memory)
 	}
 	return s.selectInPasses(emit)
 }
@@ -90,7 +92,8 @@ func (s *sorter) read(from int64, visit func(row) error) error {
 	var recorded []byte
 	r := row{index: -1}
 	return s.rows(func(path []byte, pos int64, rest []byte) (err error) {
-		if r.index++; r.index < from {
+		r.index++
+		if r.index < from {
 			return nil
 		}
 		if r.index >= maxRows {
@@ -115,7 +118,8 @@ func (s *sorter) mapped(recorded []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if s.cacheBytes += len(recorded) + len(path); s.cacheBytes > pathCacheBytes {
+	s.cacheBytes += len(recorded) + len(path)
+	if s.cacheBytes > pathCacheBytes {
 		clear(s.cache)
 		s.cacheBytes = 0
 	}
@@ -181,7 +185,8 @@ func (s *sorter) selectInPasses(emit func(row) error) error {
 			if floor.index >= 0 && compare(r, floor) <= 0 || ceiling.index >= 0 && compare(r, ceiling) > 0 {
 				return nil
 			}
-			if least.add(r); least.size > s.memory && least.shrink(s.memory/2) {
+			least.add(r)
+			if least.size > s.memory && least.shrink(s.memory/2) {
 				ceiling = least.rows[len(least.rows)-1]
 			}
 			return nil

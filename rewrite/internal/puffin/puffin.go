@@ -94,7 +94,8 @@ func readPayload(src io.ReaderAt, size int64) (payload []byte, offset int64, err
 	if err != nil || string(footer[:magicSize]) != magic {
 		return nil, 0, errDamaged
 	}
-	if payload = footer[magicSize:]; flags&flagCompressed != 0 {
+	payload = footer[magicSize:]
+	if flags&flagCompressed != 0 {
 		if payload, err = inflate.Within(limit.PuffinFooter, inflate.LZ4Frame, nil, payload); err != nil {
 			return nil, 0, fmt.Errorf("the Puffin footer cannot be read: %w", err)
 		}
