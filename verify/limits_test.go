@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -40,5 +41,37 @@ func TestAReplicaThatWasOverwrittenPastALimitIsRepaired(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 		pair.Expect("sales.orders", table.State())
+	}
+}
+
+func TestAnIndexOfReportsPastTheLimitIsMadeAgain(t *testing.T) {
+	pair := passtest.New(t)
+	pair.Table("sales.orders", tabletest.Options{}).Append(1)
+	pair.Sync("sales.orders", replication.Synced)
+	for range 2 {
+		if result, err := verify.Run(t.Context(), pair.ConfigFile(""), verify.Options{}); err != nil || result.Verdict != verify.Pass {
+			t.Fatalf("%+v, %v", result, err)
+		}
+		if err := os.Truncate(strings.TrimPrefix(pair.Destination.Warehouse, "file://")+"/_icemirror/reports/index", 3<<30); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestAConfigPastALimitIsRefused(t *testing.T) {
+	aliases := "a0: &a0 [x, x, x, x]\n"
+	for i := range 30 {
+		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i)
+	}
+	pair := passtest.New(t)
+	for words, more := range map[string]string{
+		"limit of 16 MiB":    strings.Repeat(" ", 16<<20),
+		"more values than":   "more: [" + strings.Repeat("a,", 1_000_000) + "]",
+		"excessive aliasing": aliases,
+	} {
+		_, err := verify.Run(t.Context(), pair.ConfigFile(more), verify.Options{})
+		if !errors.Is(err, verify.ErrConfig) || !strings.Contains(err.Error(), words) {
+			t.Errorf("got %v, want %q", err, words)
+		}
 	}
 }

@@ -14,13 +14,19 @@ import (
 )
 
 func TestADamagedRegistrationKeepsTheRunFromPassing(t *testing.T) {
+	for name, size := range map[string]int64{"cut short": 9, "past the limit": 3 << 30} {
+		t.Run(name, func(t *testing.T) { checkResizedRegistration(t, size) })
+	}
+}
+
+func checkResizedRegistration(t *testing.T, size int64) {
 	pair := passtest.New(t)
 	for _, name := range []string{"sales.orders", "sales.returns"} {
 		pair.Table(name, tabletest.Options{}).Append(1)
 		pair.Sync(name, replication.Synced)
 	}
 	registrations, err := filepath.Glob(strings.TrimPrefix(pair.Destination.Warehouse, "file://") + "/_icemirror/replicas/*/*.json")
-	if err := errors.Join(err, os.Truncate(registrations[0], 9)); err != nil {
+	if err := errors.Join(err, os.Truncate(registrations[0], size)); err != nil {
 		t.Fatal(err)
 	}
 	result, err := verify.Run(t.Context(), pair.ConfigFile(""), verify.Options{Offline: true})

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,11 @@ import (
 	"github.com/icemirror/icemirror/internal/config/pattern"
 )
 
-// maxConfigMiB leaves room for 100,000 tables with settings of their own.
-const maxConfigMiB = 16
+// These limits leave room for 100,000 tables with settings of their own.
+const (
+	maxConfigMiB    = 16
+	maxConfigValues = 1_000_000
+)
 
 // Error is a fault in a config file. Its text holds no secret.
 type Error struct {
@@ -177,6 +181,10 @@ func ReadFile(path string) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxConfigMiB<<20+1))
 	if len(data) > maxConfigMiB<<20 {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB; is it the right file? A pattern can stand for many tables", maxConfigMiB)
+	}
+	// The YAML library takes a hundred times the size of a short value. Each follows one of these signs.
+	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte(":"))+bytes.Count(data, []byte("- ")) > maxConfigValues {
+		return nil, fmt.Errorf("it has more values than the limit of %d; is it the right file? A pattern can stand for many tables", maxConfigValues)
 	}
 	return data, err
 }

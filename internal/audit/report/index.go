@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/store"
 )
@@ -59,7 +60,7 @@ func (c Chain) index(ctx context.Context) (*index, error) {
 // storedIndex returns an empty one if it is missing, damaged or in another format.
 func (c Chain) storedIndex(ctx context.Context) (*index, error) {
 	data, err := store.ReadAll(ctx, c.Store, uri.Join(c.folder(), indexName))
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, limit.ErrExceeded) {
 		return nil, err
 	}
 	x := &index{}

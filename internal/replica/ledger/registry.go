@@ -3,10 +3,12 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/parallel"
 	"github.com/icemirror/icemirror/internal/store"
@@ -89,7 +91,12 @@ func (r Registry) read(ctx context.Context, folder string) (entries []Registrati
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !strings.HasSuffix(path, ".json") })
 	contents, err := parallel.Map(ctx, batchReceipts, paths, func(ctx context.Context, path string) ([]byte, error) {
-		return store.ReadAll(ctx, r.Store, path)
+		content, err := store.ReadAll(ctx, r.Store, path)
+		// No registration is that large. With no content it is reported as damaged, and the others are read.
+		if errors.Is(err, limit.ErrExceeded) {
+			return nil, nil
+		}
+		return content, err
 	})
 	if err != nil {
 		return nil, nil, err
