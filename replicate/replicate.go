@@ -89,6 +89,7 @@ func (r *Replicator) sync(ctx context.Context, tables []string, dryRun bool) ([]
 	}
 	if !dryRun {
 		r.link.Engine.RecordSelection(ctx, r.link.Config.Tables, choice, passes, len(tables) == 0)
+		r.link.Engine.IndexNames(ctx)
 	}
 	r.followGrants(ctx, tables, dryRun, results)
 	r.renewLocks(ctx, tables, dryRun, results)

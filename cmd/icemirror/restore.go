@@ -110,7 +110,9 @@ a promoted table that was renamed its name again.`,
 }
 
 func listPoints(cmd *cobra.Command, link *app.Link, tables []string, asJSON bool) error {
-	selected, err := link.Replicas(replica.ErrNotAsked).Select(cmd.Context(), tables)
+	selector := link.Replicas(replica.ErrNotAsked)
+	selector.ByName = true
+	selected, err := selector.Select(cmd.Context(), tables)
 	if err != nil {
 		return err
 	}

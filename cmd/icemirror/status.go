@@ -35,7 +35,7 @@ It changes neither side.`,
 			var report status.Report
 			err := g.despiteSource(cmd.Context(), app.Options{}, func(link *app.Link) (err error) {
 				selector := link.Replicas(nil)
-				selector.Source.Timeout = wait
+				selector.Source.Timeout, selector.ByName = wait, true
 				warn := func(warning string) { complain(cmd, "icemirror", warning) }
 				report, err = status.Survey{Selector: selector, Config: link.Config, Warn: warn}.Report(cmd.Context(), tables)
 				return err

@@ -61,6 +61,8 @@ type table struct {
 	principals principals
 	files      records
 	record     record
+	// sameColumn reports whether a recorded name means the same column in the replica.
+	sameColumn func(name string) bool
 	// rights are the destination's. They follow the changes as those are made.
 	rights Rights
 	// formers are the records of replicas that had this name before. What was granted on them may have stayed with the name.
@@ -83,6 +85,7 @@ func (g Granter) Run(ctx context.Context, selected replica.Selection) []*Result 
 			return t
 		}
 		err := t.change(ctx)
+		r.Forget()
 		t.compareTable()
 		t.Fail(t.withAdvice(err))
 		return t
@@ -126,6 +129,12 @@ func (t *table) load(ctx context.Context, formers []*replica.Replica, list func(
 		return err
 	}
 	t.applyRecording()
+	// A copy, since a dry run supposes a state that the replica does not have yet.
+	whole := *r
+	if t.Destination.Recall(ctx, &whole); !whole.InCatalog() {
+		return errChanged
+	}
+	t.sameColumn = sameColumns(t.record.Columns, whole.Document)
 	for _, former := range formers {
 		if former.Name.String() != r.Name.String() {
 			continue
@@ -179,7 +188,7 @@ func (t *table) plan() plan {
 		destination: t.rights.Table,
 		made:        union(t.record.Made, t.inherited),
 		promoted:    t.promoted(),
-		sameColumn:  sameColumns(t.record.Columns, t.replica.Document),
+		sameColumn:  t.sameColumn,
 	}
 	if t.sameService() {
 		p.vocabulary = vocabularies[t.record.Service]

@@ -31,7 +31,7 @@ var errNoReplicas = errors.New("the destination has no replica of a configured t
 func (l *Link) Promote(promoter recovery.Promoter) Command[*recovery.Result] {
 	promoter.Site, promoter.Sync = l.Site(), l.Engine.SyncTables
 	return Command[*recovery.Result]{
-		Kind: report.Promote, Entry: (*recovery.Result).Entry, IfNone: errNoReplicas,
+		Kind: report.Promote, Entry: (*recovery.Result).Entry, IfNone: errNoReplicas, ByName: true,
 		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*recovery.Result) ([]*recovery.Result, error) {
 			promoter.Agreed = agreed
 			return l.promoteWithGrants(ctx, promoter, selected, dryRun), nil
@@ -42,7 +42,7 @@ func (l *Link) Promote(promoter recovery.Promoter) Command[*recovery.Result] {
 // Undo is the command that ends promotions and follows the source again.
 func (l *Link) Undo() Command[*recovery.Result] {
 	return Command[*recovery.Result]{
-		Kind: report.Promote, Entry: (*recovery.Result).Entry,
+		Kind: report.Promote, Entry: (*recovery.Result).Entry, KeepDocuments: true,
 		Method: []string{"Each promotion was undone: the table follows its source again, which was only read."},
 		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*recovery.Result) ([]*recovery.Result, error) {
 			operator := l.operator(failback.Options{})
@@ -56,7 +56,7 @@ func (l *Link) Undo() Command[*recovery.Result] {
 func (l *Link) Failback(options failback.Options) Command[*failback.Result] {
 	return Command[*failback.Result]{
 		Kind: report.Failback, Entry: (*failback.Result).Entry, Method: options.Method(), Answers: (*failback.Result).Answers,
-		Around: l.copyCatalogBack,
+		Around: l.copyCatalogBack, KeepDocuments: true,
 		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*failback.Result) ([]*failback.Result, error) {
 			operator := l.operator(options)
 			operator.Agreed = strandedIn(agreed, func(result *failback.Result) []recovery.Stranded { return result.Stranded })
@@ -103,7 +103,7 @@ func (l *Link) operator(options failback.Options) failback.Operator {
 func (l *Link) Restore(restorer recovery.Restorer) Command[*recovery.Result] {
 	restorer.Site = l.Site()
 	return Command[*recovery.Result]{
-		Kind: report.Restore, Entry: (*recovery.Result).Entry, IfNone: errNoReplicas, NoSource: replica.ErrNotAsked,
+		Kind: report.Restore, Entry: (*recovery.Result).Entry, IfNone: errNoReplicas, NoSource: replica.ErrNotAsked, ByName: true,
 		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*recovery.Result) ([]*recovery.Result, error) {
 			restorer.Agreed = agreed
 			return restorer.Restore(ctx, selected, dryRun)
@@ -152,7 +152,7 @@ func (l *Link) Pin(pinner recovery.Pinner) Command[*recovery.Pinning] {
 func (l *Link) Drill(keep bool) Command[*drill.Result] {
 	driller := drill.Driller{Site: l.Site(), Check: l.Config.Drill, Keep: keep}
 	return Command[*drill.Result]{
-		Kind: report.Drill, Entry: (*drill.Result).Entry, Method: drill.Method,
+		Kind: report.Drill, Entry: (*drill.Result).Entry, Method: drill.Method, ByName: true,
 		IfNone: errors.New("the destination has no replica of a configured table; run `icemirror sync` first"),
 		Work: infallible(func(ctx context.Context, selected replica.Selection, _ bool) []*drill.Result {
 			return l.compareInDrill(ctx, selected, driller.Drill(ctx, selected))

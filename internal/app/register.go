@@ -20,6 +20,7 @@ func (l *Link) RegisterAgain(ctx context.Context, r *replica.Replica) error {
 	} else {
 		results = restorer.Register(ctx, selected, "", false)
 	}
+	l.Destination.Recall(ctx, r)
 	for _, result := range results {
 		if result.Status == replica.Failed {
 			return errors.New(result.Error)

@@ -28,6 +28,8 @@ type Command[R Result] struct {
 	Args []string
 	// NoSource, if set, says why the source is not to be asked.
 	NoSource error
+	// KeepDocuments and ByName are as in replica.Selector.
+	KeepDocuments, ByName bool
 	// MakesTables says that the command works on tables of its own making, so that none is selected.
 	MakesTables bool
 	// Answers, if set, reports whether a result is for an argument that selected no replica.
@@ -126,7 +128,9 @@ func (r runner[R]) selectReplicas(ctx context.Context) (replica.Selection, error
 	if r.MakesTables {
 		return replica.Selection{}, nil
 	}
-	return r.link.Replicas(r.NoSource).Select(ctx, r.Args)
+	selector := r.link.Replicas(r.NoSource)
+	selector.KeepDocuments, selector.ByName = r.KeepDocuments, r.ByName
+	return selector.Select(ctx, r.Args)
 }
 
 func (r runner[R]) run(ctx context.Context) (Output[R], error) {

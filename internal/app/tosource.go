@@ -13,7 +13,7 @@ import (
 func (l *Link) ToSource(restorer recovery.Restorer, rehash bool) Command[*failback.SourceResult] {
 	return Command[*failback.SourceResult]{
 		Kind: report.Restore, Entry: (*failback.SourceResult).Entry, Method: failback.ToSourceMethod,
-		IfNone: errNoReplicas, NoSource: replica.ErrNotAsked,
+		IfNone: errNoReplicas, NoSource: replica.ErrNotAsked, KeepDocuments: true,
 		Work: func(
 			ctx context.Context, selected replica.Selection, dryRun bool, agreed []*failback.SourceResult,
 		) ([]*failback.SourceResult, error) {

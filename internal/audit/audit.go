@@ -50,9 +50,11 @@ type run struct {
 	// survey is the source's catalog, and sourceErr is why it could not be listed at all.
 	survey    []selection.Surveyed
 	sourceErr error
-	rewound   repair.Rewound
-	warehouse warehouseLocks
-	report    *report.Report
+	// sourceNames are those in survey.
+	sourceNames map[string]bool
+	rewound     repair.Rewound
+	warehouse   warehouseLocks
+	report      *report.Report
 }
 
 // Run verifies replicas and publishes a report, also of a run that fails or is
@@ -124,6 +126,7 @@ func (r *run) verify(ctx context.Context, wanted func(catalog.Name) bool) error 
 		defer done(1)
 		t := &table{run: r, replica: of}
 		t.verify(ctx)
+		t.forget()
 		return t
 	})
 	for _, t := range tables {
@@ -131,6 +134,7 @@ func (r *run) verify(ctx context.Context, wanted func(catalog.Name) bool) error 
 	}
 	r.tellOfNamespaces(tables)
 	r.cover(ctx, tables, wanted)
+	r.indexNames(ctx)
 	return errors.Join(r.accountForLeftOut(selected), r.repairFormer(ctx, selected.Former), r.unrewound(tables))
 }
 
@@ -157,6 +161,14 @@ func (r *run) selectReplicas(ctx context.Context) (replica.Selection, error) {
 	return selector.Select(ctx, r.Tables)
 }
 
+// indexNames makes up for what the index of names has lost, which no check looks at.
+func (r *run) indexNames(ctx context.Context) {
+	if r.Repair && !r.DryRun {
+		// Without the right, the next sync of a warehouse whose index is not whole does it.
+		_ = r.Destination.Registry().IndexNames(ctx)
+	}
+}
+
 // choose leaves out the replicas whose place another has taken, and other configs', and says so.
 func (r *run) choose(selected replica.Selection) (chosen []*replica.Replica) {
 	skip := func(replicas []*replica.Replica, why string) {
@@ -168,7 +180,7 @@ func (r *run) choose(selected replica.Selection) (chosen []*replica.Replica) {
 	skip(selected.Others, "the config no longer selects it, or it is another config's")
 	return slices.DeleteFunc(slices.Clone(selected.Tables), func(of *replica.Replica) bool {
 		// Coverage accounts for those that the source lists.
-		return of.State == replica.NoReplica && r.sourceHas(of.Source)
+		return of.State == replica.NoReplica && r.sourceNames[of.Source.String()]
 	})
 }
 

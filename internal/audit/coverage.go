@@ -81,8 +81,8 @@ func (t *table) protection() (report.Protection, string) {
 		return report.Held, hold.Reason
 	case t.replica.Point == nil:
 		return report.Failed, "its replica has no published version"
-	case t.current != nil && t.current.Replicable() != nil:
-		return report.Unsupported, t.current.Replicable().Error()
+	case t.unsupported != nil:
+		return report.Unsupported, t.unsupported.Error()
 	case lag.Breached():
 		return report.Late, fmt.Sprintf("its replica is %s behind, and the target is %s",
 			time.Duration(*lag.Behind).Round(time.Second), time.Duration(lag.RPO))

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/audit/check"
 	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/catalog"
-	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/replica"
 )
 
@@ -37,13 +35,13 @@ func (r *run) surveySource(ctx context.Context) {
 	if r.survey, err = r.Selector.Survey(ctx, source); err != nil {
 		r.notChecked("Coverage of the parts of the source's catalog that could not be listed: %v.", err)
 	}
+	r.sourceNames = map[string]bool{}
+	for _, entry := range r.survey {
+		r.sourceNames[entry.Name.String()] = true
+	}
 }
 
 func (r *run) online() bool { return !r.Offline && r.sourceErr == nil }
-
-func (r *run) sourceHas(name catalog.Name) bool {
-	return slices.ContainsFunc(r.survey, func(s selection.Surveyed) bool { return s.Name.String() == name.String() })
-}
 
 // current is a source table as it is now.
 type current struct {
@@ -69,7 +67,7 @@ func (r *run) readCurrent(ctx context.Context, name catalog.Name) (*current, err
 // lookAtSource measures the lag, and readies the source for comparing if it answers.
 func (t *table) lookAtSource(ctx context.Context) {
 	rpo := t.replica.Settings.RPO
-	t.source, t.current = nil, nil
+	t.source, t.current, t.unsupported = nil, nil, nil
 	switch {
 	case t.promoted():
 		t.entry.Lag = report.UnknownLag("the table was promoted, and follows no source", rpo)
@@ -100,7 +98,7 @@ func (t *table) lookAtSource(ctx context.Context) {
 		t.entry.Lag = report.UnknownLag("the receipts cannot be used", rpo)
 		return
 	case now.Is(origin):
-		t.current = now
+		t.current, t.unsupported = now, now.Replicable()
 	default:
 		point = nil
 	}

@@ -27,8 +27,10 @@ type table struct {
 	// source is nil if it cannot be compared with. Current is nil also if it is another table now.
 	source  *check.Source
 	current *current
-	entry   report.Table
-	older   olderVersions
+	// unsupported is why current cannot be replicated, if it cannot.
+	unsupported error
+	entry       report.Table
+	older       olderVersions
 	// registered says that this run gave it back to the catalog, and registerErr why it could not.
 	registered  bool
 	registerErr error
@@ -53,6 +55,12 @@ func (t *table) verify(ctx context.Context) {
 	if ctx.Err() != nil {
 		t.entry.Verdict, t.entry.Error = report.Interrupted, ""
 	}
+}
+
+// forget lets go of both sides' metadata, which the rest of the run has no use for.
+func (t *table) forget() {
+	t.replica.Forget()
+	t.source, t.current = nil, nil
 }
 
 // examine reports false if what it found may be the work of a pass or a prune that ran meanwhile.

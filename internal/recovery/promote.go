@@ -38,6 +38,8 @@ type promotion struct {
 	selected replica.Selection
 	dryRun   bool
 	lossless map[string]bool
+	// withoutReplica are the source names of the selected tables that have none.
+	withoutReplica []catalog.Name
 }
 
 // Promote promotes the selected tables. A table's failure is in its result.
@@ -46,51 +48,63 @@ func (p Promoter) Promote(ctx context.Context, selected replica.Selection, dryRu
 	for _, agreed := range p.Agreed {
 		run.lossless[agreed.Table] = agreed.Lossless()
 	}
+	for _, r := range selected.Tables {
+		if r.State == replica.NoReplica {
+			run.withoutReplica = append(run.withoutReplica, r.Source)
+		}
+	}
 	tables := tablesOf(selected)
-	replica.Step(tables, func(t *table) error {
-		if r := t.replica; r.State == replica.Promoted || r.State == replica.FailingBack {
-			t.Status, t.MetadataLocation = replica.Unchanged, r.Pointer.Location
-			t.point, _, _ = r.Ledger.Point(r.Summary().Promoted.Metadata)
-			return cmp.Or(run.checkNothingLost(ctx, t), run.giveUpUndo(ctx, t))
-		}
-		if err := t.promotable(); err != nil {
-			return err
-		}
-		if t.replica.State == replica.Held && (t.replica.Settings.Group == "" || p.SplitGroups) {
-			// The pass that comes first would publish nothing, and yet record the earlier version as the last.
-			if err := run.checkLastPublished(ctx, t); err != nil {
-				return err
-			}
-		}
-		return run.checkNothingLost(ctx, t)
-	})
+	byPriority(tables, selected.Display.Count("checking the states", len(tables)), func(t *table) error { return run.screen(ctx, t) })
 	for _, t := range tables {
 		if neverCopied := t.replica.State == replica.NoReplica || t.replica.State == replica.Seeding; neverCopied && selected.ListingErr != nil {
 			t.Error += " when the source is back; without that, the table is lost"
 		}
 	}
 	units := unitsOf(tables, selected, p.SplitGroups)
-	run.catchUp(ctx, tables, units)
+	run.lookAtSource(ctx, tables)
 	if selected.ListingErr != nil && slices.ContainsFunc(tables, (*table).reachable) {
 		p.Log.Warn("cannot tell whether the source has tables without a replica", "error", selected.ListingErr)
 	}
+	quiet := time.Now().Add(p.Quiet)
 	step := "promoting"
 	if dryRun {
 		step = "planning the promotion"
 	}
-	done := selected.Display.Count(step, len(tables))
-	replica.Each(units, func(unit []*table) {
-		defer done(len(unit))
+	eachUnit(units, selected.Display.Count(step, len(tables)), func(unit []*table) {
+		run.catchUp(ctx, unit, quiet)
 		run.promoteUnit(ctx, unit)
-	})
-	defer selected.Display.Begin("finishing")()
-	run.maintain(ctx, tables)
-	replica.Each(tables, func(t *table) {
-		for _, fault := range p.Destination.ViewFaults(ctx, t.replica.Document, t.source.Document) {
-			t.Warn("%s", fault.Problem)
-		}
+		run.maintain(ctx, unit)
+		replica.Each(unit, func(t *table) {
+			for _, fault := range p.Destination.ViewFaults(ctx, t.replica.Document, t.source.Document) {
+				t.Warn("%s", fault.Problem)
+			}
+		})
 	})
 	return resultsOf(tables)
+}
+
+// screen ends the work on a table that is a primary already, and refuses one that must not become one.
+func (p promotion) screen(ctx context.Context, t *table) error {
+	r := t.replica
+	if r.Summary().Promoted != nil {
+		p.Destination.Recall(ctx, r)
+		defer r.Forget()
+	}
+	if r.State == replica.Promoted || r.State == replica.FailingBack {
+		t.Status, t.MetadataLocation = replica.Unchanged, r.Pointer.Location
+		t.point, _, _ = r.Ledger.Point(r.Summary().Promoted.Metadata)
+		return cmp.Or(p.checkNothingLost(ctx, t), p.giveUpUndo(ctx, t))
+	}
+	if err := t.promotable(); err != nil {
+		return err
+	}
+	if r.State == replica.Held && (r.Settings.Group == "" || p.SplitGroups) {
+		// The pass that comes first would publish nothing, and yet record the earlier version as the last.
+		if err := p.checkLastPublished(ctx, t); err != nil {
+			return err
+		}
+	}
+	return p.checkNothingLost(ctx, t)
 }
 
 // giveUpUndo keeps a table a primary whose undo was killed, so that it can be failed back.
@@ -116,6 +130,7 @@ func (t *table) promotable() error {
 
 // promoteUnit checks every member before it fences any, and fences all before it moves a pointer.
 func (p promotion) promoteUnit(ctx context.Context, unit []*table) {
+	p.recall(ctx, unit)
 	var cutID string
 	if needsCut(unit) && !unit[0].wouldSync {
 		cutID = p.followCut(ctx, unit)
@@ -133,7 +148,7 @@ func (p promotion) promoteUnit(ctx context.Context, unit []*table) {
 			}
 			if t.source.Err == nil {
 				// A writer that was not stopped after all may have got a commit in.
-				t.source = p.selected.Source.Look(ctx, t.replica.Source)
+				t.source = p.selected.Source.LookAgain(ctx, t.replica.Source, t.source)
 			}
 			return nil
 		})

@@ -14,10 +14,11 @@ import (
 // Register puts replicas that the catalog has lost back into it. Receipts do not
 // know a promoted table's own commits, so its metadata file must be given.
 func (r Restorer) Register(ctx context.Context, selected replica.Selection, file string, dryRun bool) []*Result {
-	run := restoration{Restorer: r, selected: selected, dryRun: dryRun}
+	run := r.begin(selected, dryRun)
 	tables := tablesOf(selected)
-	defer selected.Display.Begin("registering")()
-	replica.Step(tables, func(t *table) error {
+	byPriority(tables, selected.Display.Count("registering", len(tables)), func(t *table) error {
+		r.Destination.Recall(ctx, t.replica)
+		defer t.forget()
 		err := t.replica.Allows(replica.Register)
 		switch {
 		case err != nil:
@@ -57,7 +58,7 @@ func (r restoration) warnOfNewTables(ctx context.Context, tables []*table) {
 
 // MoveForward points the catalog at a replica's last published version, from the earlier recovery point that it has.
 func (r Restorer) MoveForward(ctx context.Context, selected replica.Selection) []*Result {
-	run := restoration{Restorer: r, selected: selected}
+	run := r.begin(selected, false)
 	tables := tablesOf(selected)
 	replica.Step(tables, func(t *table) error {
 		last := t.replica.Summary().Published

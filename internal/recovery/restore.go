@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/audit/report"
@@ -36,8 +35,18 @@ type restoration struct {
 	Restorer
 	selected replica.Selection
 	dryRun   bool
+	// agreedPoints are the recovery points in Agreed, by table.
+	agreedPoints map[string]string
 	// permitted refuses a point that cannot go where it is to.
 	permitted func(context.Context, *table) error
+}
+
+func (r Restorer) begin(selected replica.Selection, dryRun bool) restoration {
+	run := restoration{Restorer: r, selected: selected, dryRun: dryRun, agreedPoints: map[string]string{}}
+	for _, planned := range r.Agreed {
+		run.agreedPoints[planned.Table] = planned.RecoveryPoint
+	}
+	return run
 }
 
 // Restore restores the selected tables. A table's failure is in its result.
@@ -46,16 +55,13 @@ func (r Restorer) Restore(ctx context.Context, selected replica.Selection, dryRu
 	if err := r.name(tables); err != nil {
 		return nil, err
 	}
-	run := restoration{Restorer: r, selected: selected, dryRun: dryRun}
+	run := r.begin(selected, dryRun)
 	run.permitted = run.checkInPlace
 	if r.As != "" {
 		run.permitted = run.checkAside
 	}
 	done := selected.Display.Count("restoring", len(tables))
-	replica.Each(unitsOf(tables, selected, r.SplitGroups), func(unit []*table) {
-		defer done(len(unit))
-		run.restoreUnit(ctx, unit)
-	})
+	eachUnit(unitsOf(tables, selected, r.SplitGroups), done, func(unit []*table) { run.restoreUnit(ctx, unit) })
 	return resultsOf(tables), nil
 }
 
@@ -70,7 +76,7 @@ type Choice struct {
 
 // ChooseForSource picks the points that are to go to the source, for each group or lone table. It changes nothing.
 func (r Restorer) ChooseForSource(ctx context.Context, selected replica.Selection) [][]Choice {
-	run := restoration{Restorer: r, selected: selected, dryRun: true}
+	run := r.begin(selected, true)
 	run.permitted = func(_ context.Context, t *table) error { return t.replica.Allows(replica.ToSource) }
 	return replica.Map(unitsOf(tablesOf(selected), selected, r.SplitGroups), func(unit []*table) (choices []Choice) {
 		run.choose(ctx, unit)
@@ -151,10 +157,7 @@ func (r restoration) prepare(ctx context.Context, t *table) error {
 	if err := r.pick(ctx, t); err != nil {
 		return err
 	}
-	isAgreed := func(planned *Result) bool {
-		return planned.Table == t.Table && planned.RecoveryPoint == t.point.Metadata
-	}
-	if r.Agreed != nil && !slices.ContainsFunc(r.Agreed, isAgreed) {
+	if r.Agreed != nil && r.agreedPoints[t.Table] != t.point.Metadata {
 		return errors.New("that time now means another recovery point than the plan showed; run this again")
 	}
 	if err := r.permitted(ctx, t); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
@@ -14,30 +15,48 @@ import (
 
 func (t *table) reachable() bool { return t.Open() && t.source.Err == nil }
 
-// catchUp syncs the tables whose source answers, and refuses those whose source still moves.
-func (p promotion) catchUp(ctx context.Context, tables []*table, units [][]*table) {
-	defer p.selected.Display.Begin("catching up with the source")()
-	replica.Step(tables, func(t *table) error {
-		t.source = p.selected.Source.Look(ctx, t.replica.Source)
-		if t.source.Err == nil && !t.replica.Owned && !t.source.Document.Is(t.replica.Summary().Origin) {
+// lookAtSource takes the first look at each table's source, against which a later one shows whether it still moves.
+func (p promotion) lookAtSource(ctx context.Context, tables []*table) {
+	unreplicated := sync.OnceValue(func() map[string]catalog.Name { return p.unreplicated(ctx) })
+	byPriority(tables, p.selected.Display.Count("asking the source", len(tables)), func(t *table) error {
+		r := t.replica
+		t.source = p.selected.Source.Look(ctx, r.Source)
+		defer t.source.Forget()
+		if t.source.Err == nil && !r.Owned && !t.source.Document.Is(r.Summary().Origin) {
 			t.source = replica.Sighting{Err: errors.New("this config's source is not its own")}
 		}
-		if errors.Is(t.source.Err, catalog.ErrNotFound) {
-			return p.checkNotRenamed(ctx, t)
+		if !errors.Is(t.source.Err, catalog.ErrNotFound) || r.State.IsPromoted() {
+			return nil
+		}
+		// It is not gone if the source has it under a name with no replica yet.
+		if name, renamed := unreplicated()[r.Summary().Origin.UUID]; renamed {
+			return fmt.Errorf("the source has renamed it to %s; run `icemirror sync` and promote again, or give --without-source", name)
 		}
 		return nil
 	})
-	if !slices.ContainsFunc(tables, (*table).reachable) {
+}
+
+// unreplicated gives the names of the selected source tables that have no replica, by each identity that a replica may know them by.
+func (p promotion) unreplicated(ctx context.Context) map[string]catalog.Name {
+	names := map[string]catalog.Name{}
+	for _, name := range p.withoutReplica {
+		if seen := p.selected.Source.Look(ctx, name); seen.Err == nil {
+			for _, identity := range seen.Document.Identities() {
+				names[identity] = name
+			}
+		}
+	}
+	return names
+}
+
+// catchUp syncs a unit whose source answers, and refuses it if that has moved by the time given.
+func (p promotion) catchUp(ctx context.Context, unit []*table, quiet time.Time) {
+	if !slices.ContainsFunc(unit, (*table).reachable) {
 		return
 	}
-	quiet := time.Now().Add(p.Quiet)
-	done := p.selected.Display.Count("syncing", len(tables))
-	replica.Each(units, func(unit []*table) {
-		defer done(len(unit))
-		p.sync(ctx, unit)
-	})
+	p.sync(ctx, unit)
 	err := replica.Sleep(ctx, time.Until(quiet))
-	replica.Step(tables, func(t *table) error {
+	replica.Step(unit, func(t *table) error {
 		before := t.source
 		if before.Err != nil || err != nil {
 			return err
@@ -53,19 +72,6 @@ func (p promotion) catchUp(ctx context.Context, tables []*table, units [][]*tabl
 		}
 		return nil
 	})
-}
-
-// checkNotRenamed refuses to take a table for gone that the source has under a name with no replica yet.
-func (p promotion) checkNotRenamed(ctx context.Context, t *table) error {
-	for _, other := range p.selected.Tables {
-		if other.State != replica.NoReplica || t.replica.State.IsPromoted() {
-			continue
-		}
-		if seen := p.selected.Source.Look(ctx, other.Source); seen.Err == nil && seen.Document.Is(t.replica.Summary().Origin) {
-			return fmt.Errorf("the source has renamed it to %s; run `icemirror sync` and promote again, or give --without-source", other.Source)
-		}
-	}
-	return nil
 }
 
 // sync gives a unit its last pass. It ends early if the source stops answering.

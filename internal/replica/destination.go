@@ -40,6 +40,9 @@ type Destination struct {
 	AtSource bool
 	// Keys open the tables that Iceberg encrypts, and wrap the keys of those that arrive.
 	Keys keyring.Side
+
+	// metadataStore, if set, is Store for the reading of metadata files.
+	metadataStore store.Store
 }
 
 // AsSource is the destination as a side to read from, as on the way back.
@@ -144,7 +147,7 @@ func (d Destination) Load(ctx context.Context, name catalog.Name) (*catalog.Poin
 
 // Read reads the metadata that one of the destination's pointers stands for.
 func (d Destination) Read(ctx context.Context, name catalog.Name, pointer catalog.Pointer) (Document, error) {
-	return readPointer(ctx, d.Catalog, d.Store, name, pointer, pointer.Location)
+	return readPointer(ctx, d.Catalog, cmp.Or(d.metadataStore, d.Store), name, pointer, pointer.Location)
 }
 
 // Admit asks whether the catalog can hold a new name, before anything is copied for it.

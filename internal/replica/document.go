@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -94,5 +95,8 @@ func (d Document) locationUUID() string {
 // Is reports whether this is the table that a replica was begun from. An old
 // table is given a UUID by its next commit, and stays the same table.
 func (d Document) Is(origin *state.Origin) bool {
-	return origin.UUID == d.UUID() || origin.UUID == d.locationUUID()
+	return slices.Contains(d.Identities(), origin.UUID)
 }
+
+// Identities are the UUIDs by which Is knows the table.
+func (d Document) Identities() []string { return []string{d.UUID(), d.locationUUID()} }

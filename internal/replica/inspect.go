@@ -112,13 +112,14 @@ func (r *Replica) pointsAtSmallFile() bool {
 }
 
 func (d Destination) loadPointer(ctx context.Context, r *Replica) (err error) {
-	r.Document = Document{}
+	r.Document, r.outline = Document{}, Document{}
 	if r.Pointer, err = d.Load(ctx, r.Name); r.Pointer == nil {
 		return err
 	}
 	if r.Document, err = d.Read(ctx, r.Name, *r.Pointer); err != nil {
 		return fmt.Errorf("read the replica's metadata: %w", err)
 	}
+	r.metadataSize = int64(len(r.Document.JSON))
 	r.recogniseTakenBack()
 	return nil
 }
@@ -243,7 +244,7 @@ func (d Destination) stateWithoutName(ctx context.Context, r *Replica) (State, e
 
 // hasSuccessor reports whether the catalog has another replica under the name.
 func (r *Replica) hasSuccessor() bool {
-	return r.Pointer != nil && !r.InCatalog() && uri.Base(r.Document.Properties[metadata.Receipts]) == ledger.FolderName
+	return r.Pointer != nil && !r.InCatalog() && uri.Base(r.known().Properties[metadata.Receipts]) == ledger.FolderName
 }
 
 // hadSuccessor reports whether another replica took over the name, and has since been renamed or lost.

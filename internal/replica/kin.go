@@ -23,7 +23,7 @@ func (s Selection) Kin(ctx context.Context, of *Replica) (kin []*Replica) {
 		if other.Folder() == of.Folder() || !surely && !maybe {
 			continue
 		}
-		s.selector.inspectOnce(ctx, other)
+		s.selector.inspectOnce(ctx, s.selector.Destination, other)
 		// Two sources may each have a table of one name.
 		if surely || other.State == Unknown || sameSource(of, other) {
 			kin = append(kin, other)

@@ -239,7 +239,7 @@ func (r *Replica) Refusal() error {
 		// It names its own way on.
 		return fmt.Errorf("%w%.0w", &Refusal{State: r.State, Reason: r.Err.Error()}, r.Err)
 	}
-	if r.State == Diverged && r.Document.IsAheadOf(r.Ledger) {
+	if r.State == Diverged && r.known().IsAheadOf(r.Ledger) {
 		return refuseAhead(r.Name)
 	}
 	if r.Err != nil {

@@ -16,6 +16,10 @@ const (
 	SourceTimeout = 3 * time.Second
 	// listingTimeouts is how many single calls' time a listing gets, which may have many pages.
 	listingTimeouts = 5
+	// probesAtOnce keeps calls from spending their time in a queue of our own making.
+	probesAtOnce = 64
+	// slowAttempts is how often a call is made that times out while others are answered.
+	slowAttempts = 3
 )
 
 // Why a source gives no answer.
@@ -36,6 +40,9 @@ type Probe struct {
 	// down is the answer, asked for once, to whether a source that lacks a table is there at all.
 	checkUp sync.Once
 	down    error
+	// free holds a token for each call under way.
+	makeFree sync.Once
+	free     chan struct{}
 }
 
 // Sighting is what a look at a source table showed.
@@ -46,18 +53,31 @@ type Sighting struct {
 	// Document is the metadata at Pointer, unless Err says why not.
 	Document Document
 	Err      error
+
+	// digest is Document's, and outlasts it.
+	digest string
+}
+
+// Forget lets go of the metadata. Has still answers.
+func (s *Sighting) Forget() {
+	s.Document, s.Pointer.Metadata = Document{}, nil
 }
 
 // Has reports whether a recovery point was made from the version that was seen.
 func (s Sighting) Has(point state.Point) bool {
-	if s.Document.Table != nil {
-		return s.Document.SHA256() == point.Source.MetadataSHA256
+	if s.digest != "" {
+		return s.digest == point.Source.MetadataSHA256
 	}
 	return s.Pointer.Location != "" && s.Pointer.Same(SourcePointer(point))
 }
 
 // Look reads a source table's pointer and metadata.
 func (p *Probe) Look(ctx context.Context, name catalog.Name) Sighting {
+	return p.LookAgain(ctx, name, Sighting{})
+}
+
+// LookAgain is Look, and reads no metadata that an earlier sighting still holds.
+func (p *Probe) LookAgain(ctx context.Context, name catalog.Name, earlier Sighting) Sighting {
 	if p.Absent != nil {
 		return Sighting{Err: p.Absent}
 	}
@@ -72,11 +92,15 @@ func (p *Probe) Look(ctx context.Context, name catalog.Name) Sighting {
 	} else if err != nil {
 		return Sighting{Err: fmt.Errorf("source catalog: %w", err)}
 	}
+	if earlier.Document.Table != nil && pointer.Location != "" && pointer.Same(earlier.Pointer) {
+		earlier.At = asked
+		return earlier
+	}
 	document, err := p.Read(ctx, name, pointer)
 	if err != nil {
-		err = fmt.Errorf("the source's catalog answers, but its storage does not: %w", err)
+		return Sighting{At: asked, Pointer: pointer, Err: fmt.Errorf("the source's catalog answers, but its storage does not: %w", err)}
 	}
-	return Sighting{At: asked, Pointer: pointer, Document: document, Err: err}
+	return Sighting{At: asked, Pointer: pointer, Document: document, digest: document.SHA256()}
 }
 
 // Load implements catalog.Reader.
@@ -114,11 +138,24 @@ type breaker struct {
 	tripped  bool
 }
 
-// within returns on time even if the call ignores its context.
-func within[T any](ctx context.Context, p *Probe, b *breaker, limit time.Duration, call func(context.Context) (T, error)) (none T, _ error) {
+// within tries again while the source answers others: it is busy then, and to take it for down would leave commits behind.
+func within[T any](ctx context.Context, p *Probe, b *breaker, limit time.Duration, call func(context.Context) (T, error)) (value T, err error) {
 	if p.Absent != nil {
-		return none, p.Absent
+		return value, p.Absent
 	}
+	p.makeFree.Do(func() { p.free = make(chan struct{}, probesAtOnce) })
+	p.free <- struct{}{}
+	defer func() { <-p.free }()
+	for range slowAttempts {
+		if value, err = attempt(ctx, b, limit, call); !errors.Is(err, ErrSilent) {
+			break
+		}
+	}
+	return value, err
+}
+
+// attempt returns on time even if the call ignores its context.
+func attempt[T any](ctx context.Context, b *breaker, limit time.Duration, call func(context.Context) (T, error)) (none T, _ error) {
 	silence := fmt.Errorf("%w within %s", ErrSilent, limit)
 	b.mu.Lock()
 	began, tripped := time.Now(), b.tripped

@@ -28,7 +28,7 @@ type Replica struct {
 	State State
 	// Err is why the replica could not be read. For one that is retired, that is its Refusal.
 	Err error
-	// Pointer is what the catalog holds under Name, if anything, and Document the file there.
+	// Pointer is what the catalog holds under Name, if anything, and Document the file there, until Forget.
 	Pointer  *catalog.Pointer
 	Document Document
 	// AtPoint says that Pointer stands for a version that icemirror published. Point is
@@ -38,6 +38,9 @@ type Replica struct {
 	// Back holds the receipts of the way back from the present promotion, if there is one.
 	Back *ledger.Ledger
 
+	// outline is what Forget has kept of Document, and metadataSize is that one's size.
+	outline      Document
+	metadataSize int64
 	// registrations are all the names that it was ever about to be given.
 	registrations []ledger.Registration
 	// rivals are the other replicas that were ever about to be given one of them.
@@ -46,12 +49,17 @@ type Replica struct {
 
 // InCatalog reports whether the table under the replica's name is this replica, with or without others' commits.
 func (r *Replica) InCatalog() bool {
-	return r.Pointer != nil && r.Document.Table != nil && r.Document.Properties[metadata.Receipts] == r.Folder()
+	return r.Pointer != nil && r.known().Table != nil && r.known().Properties[metadata.Receipts] == r.Folder()
 }
 
 // IsPrimary reports whether the catalog's table is this replica, as a primary.
 func (r *Replica) IsPrimary() bool {
-	return r.InCatalog() && r.Document.Properties[metadata.Role] == metadata.RolePrimary
+	return r.InCatalog() && r.known().Properties[metadata.Role] == metadata.RolePrimary
+}
+
+// IsPartialFromNessie reports whether the catalog's table lacks history because its source is a Nessie catalog.
+func (r *Replica) IsPartialFromNessie() bool {
+	return r.AtPoint && r.known().FromNessie() && r.known().Properties[metadata.History] == metadata.HistoryPartial
 }
 
 // Base returns the recovery point that the catalog's table is or was made from: others' commits inherit its name.
@@ -59,7 +67,7 @@ func (r *Replica) Base() (state.Point, bool) {
 	if !r.InCatalog() {
 		return state.Point{}, false
 	}
-	point, found, _ := r.Ledger.Point(r.Document.Properties[metadata.Point])
+	point, found, _ := r.Ledger.Point(r.known().Properties[metadata.Point])
 	return point, found
 }
 
@@ -83,10 +91,10 @@ func (r *Replica) CheckNameFree() error {
 }
 
 func (r *Replica) currentSnapshot() *int64 {
-	if r.Document.Table == nil || r.Document.Current() == nil {
+	if r.known().Table == nil || r.known().Current() == nil {
 		return nil
 	}
-	return r.Document.CurrentSnapshotID
+	return r.known().CurrentSnapshotID
 }
 
 func (r *Replica) setNames(source, name string, view bool) error {

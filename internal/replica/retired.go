@@ -28,7 +28,7 @@ func RefuseRetired(summary ledger.Summary) error {
 // HasEntry is InCatalog, and is also true if the name points at a file of the replica's that cannot be read.
 func (r *Replica) HasEntry() bool {
 	origin := r.Summary().Origin
-	return r.InCatalog() || r.Pointer != nil && r.Document.Table == nil && origin != nil && uri.Within(r.Pointer.Location, origin.Folder)
+	return r.InCatalog() || r.Pointer != nil && r.known().Table == nil && origin != nil && uri.Within(r.Pointer.Location, origin.Folder)
 }
 
 // showRetirement leaves the replica no version that a command could take for one to check or to use.
@@ -50,7 +50,9 @@ func (r *Replica) showRetirement() {
 
 // placeRetired counts a retired replica among the tables if it is asked for by name, or if the config
 // still asks for its table. Otherwise nothing is missing, and it stays out of the way.
-func (s *Selection) placeRetired(ctx context.Context, retired []*Replica, unreplicated []selection.Table) {
+func (s *Selection) placeRetired(ctx context.Context, unreplicated []selection.Table) {
+	retired := s.Retired
+	s.Retired = nil
 	// The one that had a name last speaks for it. One that was never published came after all that were.
 	published := func(r *Replica) time.Time {
 		if last := r.Summary().Published; last != nil {

@@ -67,7 +67,7 @@ func (d Document) IsAheadOf(l *ledger.Ledger) bool {
 
 // Divergence says what a diverged replica has that its receipts lack.
 func (r *Replica) Divergence() string {
-	if r.Document.IsAheadOf(r.Ledger) {
+	if r.known().IsAheadOf(r.Ledger) {
 		return laterVersion
 	}
 	return foreignCommit

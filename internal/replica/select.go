@@ -26,6 +26,11 @@ type Selector struct {
 	// Source is asked for the tables that have no replica.
 	Source  *Probe
 	Display *progress.Display
+	// KeepDocuments leaves each replica its Document. Otherwise all are forgotten.
+	KeepDocuments bool
+	// ByName lets tables that are given by their whole names be found without reading every registration.
+	// The selection then knows nothing of unrelated replicas, so it is not for Kin, Everyone or Damaged.
+	ByName bool
 }
 
 // Select fails only for a malformed argument, or if the destination cannot be listed.
@@ -33,6 +38,10 @@ func (s Selector) Select(ctx context.Context, args []string) (Selection, error) 
 	wanted, err := selection.Filter(args)
 	if err != nil {
 		return Selection{}, err
+	}
+	matches := func(source, name catalog.Name) bool { return wanted(source) || wanted(name) }
+	if chosen, found := s.selectByName(ctx, args, matches); found {
+		return chosen, ctx.Err()
 	}
 	listed := s.Display.Begin("listing the replicas")
 	entries, damaged, err := s.Destination.Registry().All(ctx)
@@ -44,32 +53,38 @@ func (s Selector) Select(ctx context.Context, args []string) (Selection, error) 
 	if err != nil {
 		return Selection{}, err
 	}
-	matches := func(source, name catalog.Name) bool { return wanted(source) || wanted(name) }
-	chosen := Selection{Args: args, Source: s.Source, Display: s.Display, Damaged: damaged, registered: registered, selector: s}
-	var reached, retired []*Replica
-	for _, r := range s.inspect(ctx, registered, matches) {
-		switch {
-		case !s.reaches(r, args):
-			chosen.Others = append(chosen.Others, r)
-		case r.State == Retired:
-			retired = append(retired, r)
-		default:
-			reached = append(reached, r)
-		}
-	}
-	chosen.Tables, chosen.Former = oneForEachName(reached, args)
+	chosen := s.choose(ctx, registered, args, matches)
+	chosen.Damaged = damaged
 	chosen.Mates = s.mates(ctx, registered, chosen.Tables, matches)
 	chosen.Listing, chosen.ListingErr = s.listSource(ctx, chosen.Tables, args)
-	if len(retired) > 0 {
+	if len(chosen.Retired) > 0 {
 		chosen.Listing.Problems = s.Destination.ExcuseRetired(ctx, chosen.Listing.Problems)
 	}
 	lastListed := s.lastListed(ctx, &chosen)
-	chosen.placeRetired(ctx, retired, lastListed)
+	chosen.placeRetired(ctx, lastListed)
 	known := slices.Concat(chosen.Listing.Tables, chosen.lessRetired(s.Tables.Named()), lastListed)
 	chosen.addUnreplicated(known, matches, s.Destination.Ledger(""))
 	chosen.Unlisted = s.findUnlisted(ctx, chosen.Tables)
 	chosen.accountFor(args)
 	return chosen, ctx.Err()
+}
+
+// choose inspects the replicas that are asked for, and sorts them by what they are to this config.
+func (s Selector) choose(ctx context.Context, registered []*Replica, args []string, matches nameTest) Selection {
+	chosen := Selection{Args: args, Source: s.Source, Display: s.Display, registered: registered, selector: s}
+	var reached []*Replica
+	for _, r := range s.inspect(ctx, registered, matches) {
+		switch {
+		case !s.reaches(r, args):
+			chosen.Others = append(chosen.Others, r)
+		case r.State == Retired:
+			chosen.Retired = append(chosen.Retired, r)
+		default:
+			reached = append(reached, r)
+		}
+	}
+	chosen.Tables, chosen.Former = oneForEachName(reached, args)
+	return chosen
 }
 
 // registered returns one replica for each folder of receipts, not yet inspected.
@@ -102,7 +117,7 @@ func (s Selector) registered(entries []ledger.Registration) (replicas []*Replica
 }
 
 // inspect returns the replicas whose present names match. It reads only those that ever had names which do.
-func (s Selector) inspect(ctx context.Context, registered []*Replica, matches func(source, name catalog.Name) bool) []*Replica {
+func (s Selector) inspect(ctx context.Context, registered []*Replica, matches nameTest) []*Replica {
 	found := slices.DeleteFunc(slices.Clone(registered), func(r *Replica) bool {
 		return !slices.ContainsFunc(r.registrations, func(entry ledger.Registration) bool {
 			var then Replica
@@ -110,18 +125,22 @@ func (s Selector) inspect(ctx context.Context, registered []*Replica, matches fu
 		})
 	})
 	done := s.Display.Count("reading the replicas", len(found))
-	Each(found, func(r *Replica) {
+	s.Destination.inspectEach(found, func(d Destination, r *Replica) {
 		defer done(1)
-		s.inspectOnce(ctx, r)
+		s.inspectOnce(ctx, d, r)
 	})
 	s.disownStrangers(found)
 	return slices.DeleteFunc(found, func(r *Replica) bool { return !matches(r.Source, r.Name) })
 }
 
-func (s Selector) inspectOnce(ctx context.Context, r *Replica) {
-	if r.State == "" {
-		s.Destination.Inspect(ctx, r)
-		s.adopt(r)
+func (s Selector) inspectOnce(ctx context.Context, d Destination, r *Replica) {
+	if r.State != "" {
+		return
+	}
+	d.Inspect(ctx, r)
+	s.adopt(r)
+	if !s.KeepDocuments {
+		r.Forget()
 	}
 }
 
@@ -158,7 +177,7 @@ func oneForEachName(replicas []*Replica, args []string) (tables, former []*Repli
 	return tables, former
 }
 
-func (s Selector) mates(ctx context.Context, registered, tables []*Replica, asked func(source, name catalog.Name) bool) []*Replica {
+func (s Selector) mates(ctx context.Context, registered, tables []*Replica, asked nameTest) []*Replica {
 	groups := map[string]bool{}
 	for _, r := range tables {
 		groups[r.Settings.Group] = r.Settings.Group != ""
@@ -222,8 +241,7 @@ func (s Selector) findUnlisted(ctx context.Context, tables []*Replica) (unlisted
 			return
 		}
 		found := Replica{Ledger: s.Destination.Ledger(table.Properties[metadata.Receipts]), Source: r.Source, Name: r.Name}
-		s.Destination.Inspect(ctx, &found)
-		s.adopt(&found)
+		s.inspectOnce(ctx, s.Destination, &found)
 		if found.Owned && found.InCatalog() && found.Source.String() == r.Source.String() {
 			*r = found
 		}

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/ui/progress"
@@ -76,7 +75,7 @@ func (s Selection) Group(name string) Group {
 	return group
 }
 
-func (s *Selection) addUnreplicated(known []selection.Table, matches func(source, name catalog.Name) bool, empty *ledger.Ledger) {
+func (s *Selection) addUnreplicated(known []selection.Table, matches nameTest, empty *ledger.Ledger) {
 	// A config may spell an accent otherwise than the catalog does.
 	covered := map[string]bool{}
 	for _, r := range s.Tables {

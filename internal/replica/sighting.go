@@ -74,7 +74,7 @@ func (r *Replica) SourceWritten(source Document, at catalog.Pointer) time.Time {
 		}
 		return written.UTC()
 	}
-	promoted := r.Document.Stored
+	promoted := r.known().Stored
 	if fence := r.Summary().Promoted; fence != nil {
 		promoted = fence.Time
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
-	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/watch"
 )
@@ -20,7 +19,7 @@ func rowOf(ctx context.Context, r *replica.Replica, selected replica.Selection, 
 	row.ShowReceipts(summary)
 	row.ShowPoint(r.Point)
 	row.ReplicatedSince = firstPublish(r)
-	if r.AtPoint && r.Document.FromNessie() && row.SnapshotsOmitted == 0 && r.Document.Properties[metadata.History] == metadata.HistoryPartial {
+	if r.IsPartialFromNessie() && row.SnapshotsOmitted == 0 {
 		row.Warnings = append(row.Warnings, "history is partial: Nessie gives only the current snapshot on one of its branches")
 	}
 	row.Pending.Files, row.Pending.Bytes = max(summary.Goal.Files-summary.Files, 0), max(summary.Goal.Bytes-summary.Bytes, 0)

@@ -41,6 +41,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func newPair(t *testing.T) *passtest.Pair {
+	pair := passtest.New(t)
+	pair.KeepDocuments = true
+	return pair
+}
+
 type outage struct {
 	*passtest.Pair
 	t             *testing.T
@@ -49,7 +55,7 @@ type outage struct {
 
 // failOver replicates a table with deletes and promotes it, after lastly has had its turn at the source.
 func failOver(t *testing.T, format int, lastly func(*tabletest.Table)) *outage {
-	o := &outage{Pair: passtest.New(t), t: t}
+	o := &outage{Pair: newPair(t), t: t}
 	o.old = o.Table(orders, tabletest.Options{Format: format, Properties: map[string]string{"gc.enabled": "true"}})
 	o.old.Append(4)
 	o.old.AppendAt(3, strings.TrimPrefix(o.old.Location(), "file://")+"/data//spelt bare.parquet")
@@ -210,6 +216,7 @@ func TestFinishRefusesWhileThePromotedTableIsWrittenTo(t *testing.T) {
 func TestAnotherConfigsTableGoesBackOnlyIfItIsNamed(t *testing.T) {
 	o := failOver(t, 2, nothing)
 	selector := o.Replicas(o.Engine)
+	selector.KeepDocuments = true
 	var err error
 	selector.Tables, err = selection.New([]config.Rule{{Match: "hr.*"}})
 	must(t, err)

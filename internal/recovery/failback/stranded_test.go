@@ -17,7 +17,7 @@ import (
 func TestTheSourcesOnlySnapshotIsKeptIfTheDestinationHasNoHistory(t *testing.T) {
 	for title, followsFirst := range map[string]bool{"written before the first failback": false, "written after it": true} {
 		t.Run(title, func(t *testing.T) {
-			o := &outage{Pair: passtest.New(t), t: t}
+			o := &outage{Pair: newPair(t), t: t}
 			o.Engine.Destination.Catalog = passtest.CurrentOnly{Catalog: o.Destination.Catalog}
 			o.old = o.Table(orders, tabletest.Options{})
 			first := o.old.Append(1)

@@ -33,7 +33,7 @@ type mistake struct {
 }
 
 func beforeMistake(t *testing.T, format int) *mistake {
-	m := &mistake{outage: &outage{Pair: passtest.New(t), t: t}}
+	m := &mistake{outage: &outage{Pair: newPair(t), t: t}}
 	m.old = m.Table(orders, tabletest.Options{Format: format, Properties: map[string]string{"gc.enabled": "true"}})
 	m.old.Append(4)
 	m.old.AddColumn("note")

@@ -57,6 +57,10 @@ func RegistrationMatches(path string, content []byte) bool {
 
 // Add registers a replica. Doing so again changes nothing.
 func (r Registry) Add(ctx context.Context, entry Registration) error {
+	// In this order, the index never lacks a registration.
+	if err := r.addToIndex(ctx, r.indexPaths(entry)); err != nil {
+		return err
+	}
 	path, data := r.Encode(entry)
 	return store.Ensure(ctx, r.Store, path, data)
 }
@@ -70,7 +74,11 @@ func (r Registry) Encode(entry Registration) (path string, data []byte) {
 
 // Find returns the entries of the table with this UUID. It fails if one is damaged.
 func (r Registry) Find(ctx context.Context, uuid string) ([]Registration, error) {
-	entries, damaged, err := r.read(ctx, r.folder(shortDigest(uuid)))
+	return r.readSound(ctx, r.folder(shortDigest(uuid)))
+}
+
+func (r Registry) readSound(ctx context.Context, folder string) ([]Registration, error) {
+	entries, damaged, err := r.read(ctx, folder)
 	if len(damaged) > 0 {
 		return nil, damaged[0]
 	}

@@ -33,7 +33,9 @@ func Wanted(settings config.Lock, now time.Time) store.Lock {
 }
 
 // passing are our files and folders in the warehouse's own folder that no recovery needs.
-var passing = []string{"doctor/", "rehearsals/", "work/", "watch/looks/", "reports/index", replica.RewindMarkFile}
+var passing = []string{
+	"doctor/", "rehearsals/", "work/", "watch/looks/", "reports/index", ledger.NamesFolder + "/", replica.RewindMarkFile,
+}
 
 // isLasting is false for a file that is overwritten or soon removed, which a lock would only keep in storage.
 func isLasting(warehouse, file string) bool {

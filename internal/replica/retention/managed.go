@@ -24,10 +24,13 @@ func FindTaken(ctx context.Context, d replica.Destination, r *replica.Replica) (
 	if !d.Managed() || damage.base.Origin == nil {
 		return damage, nil
 	}
-	if r.InCatalog() {
-		current := newMarks(r, d.Store, d.Keys, damage.base)
+	// Others may be reading the caller's replica.
+	whole := *r
+	d.Recall(ctx, &whole)
+	if whole.InCatalog() {
+		current := newMarks(&whole, d.Store, d.Keys, damage.base)
 		defer current.close()
-		current.addOpened(r.Pointer.Location, r.Document.Table)
+		current.addOpened(whole.Pointer.Location, whole.Document.Table)
 		// Damage to the current version leaves no file above doubt.
 		if current.descend(ctx) == nil {
 			damage.sound = current

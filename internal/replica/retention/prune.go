@@ -160,7 +160,7 @@ func (p Pruner) Prune(ctx context.Context, r replica.Replica, options Options) R
 	run.result.Replaced = run.result.Replaced || run.replica.State == replica.Replaced
 	// The copy holds no marks, and no metadata.
 	run.result.of = new(run.replica)
-	run.result.of.Document = replica.Document{}
+	run.result.of.Forget()
 	run.result.conclude(err, options)
 	return run.result
 }

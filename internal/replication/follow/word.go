@@ -3,6 +3,7 @@ package follow
 import (
 	"context"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/monitor/status"
@@ -26,6 +27,9 @@ type witness struct {
 	history *watch.History
 	saved   *watch.Look
 	warned  map[string]bool
+	// indexed says that the warehouse's index of names has been seen to.
+	indexed  bool
+	indexing sync.WaitGroup
 	// outage is the start of one that has put a table in breach, until its end has been recorded.
 	outage time.Time
 }
@@ -39,6 +43,7 @@ func (l *Loop) leaveWord(ctx context.Context, g *generation) {
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), wordTimeout)
 	defer cancel()
 	w.write(last)
+	w.indexing.Wait()
 }
 
 func (w *witness) write(ctx context.Context) {
@@ -47,6 +52,10 @@ func (w *witness) write(ctx context.Context) {
 		return
 	}
 	w.warn(watch.NotRecorded, w.record(ctx, now))
+	if !w.indexed && len(now.Replicated) > 0 {
+		w.indexed = true
+		w.indexing.Go(func() { w.g.Engine.IndexNames(ctx) })
+	}
 	w.warn("cannot save the last look at the source, so a promotion without it will know only of the last publish",
 		w.save(ctx, sightings, listed))
 	w.warn("cannot record an outage of the source, so a period's report will not show it", w.noteOutage(ctx))

@@ -105,15 +105,20 @@ func operatorOf(e *replication.Engine, options failback.Options) failback.Operat
 	}
 }
 
+func withDocuments(selector replica.Selector) replica.Selector {
+	selector.KeepDocuments = true
+	return selector
+}
+
 func undo(w *world, e *replication.Engine) error {
-	return onTable(w, w.Replicas(e), func(ctx context.Context, selected replica.Selection) ([]*recovery.Result, error) {
+	return onTable(w, withDocuments(w.Replicas(e)), func(ctx context.Context, selected replica.Selection) ([]*recovery.Result, error) {
 		return operatorOf(e, failback.Options{}).Undo(ctx, selected, false), nil
 	})
 }
 
 func failBack(options failback.Options) command {
 	return func(w *world, e *replication.Engine) error {
-		return onTable(w, w.Replicas(e), func(ctx context.Context, selected replica.Selection) ([]*failback.Result, error) {
+		return onTable(w, withDocuments(w.Replicas(e)), func(ctx context.Context, selected replica.Selection) ([]*failback.Result, error) {
 			return operatorOf(e, options).Failback(ctx, selected, false), nil
 		})
 	}

@@ -49,6 +49,8 @@ type Pair struct {
 	Engine              *replication.Engine
 	// Settings apply to every table.
 	Settings config.Settings
+	// KeepDocuments is for Select, in tests of a failback.
+	KeepDocuments bool
 }
 
 // New makes an empty pair in a temporary folder.
@@ -178,7 +180,9 @@ func (p *Pair) Group(name string) replica.Group {
 // Select fails the test unless the pair's engine can select the named tables, or all.
 func (p *Pair) Select(args ...string) replica.Selection {
 	p.tb.Helper()
-	selected, err := p.Replicas(p.Engine).Select(p.tb.Context(), args)
+	selector := p.Replicas(p.Engine)
+	selector.KeepDocuments = p.KeepDocuments
+	selected, err := selector.Select(p.tb.Context(), args)
 	p.must(err)
 	return selected
 }
