@@ -32,7 +32,7 @@ func ignoreConditions(_ http.ResponseWriter, request *http.Request) bool {
 }
 
 // harmless matches the probes of create-only writes and of deletes, reports, and registrations, whose names follow from their content.
-var harmless = regexp.MustCompile(`/\.create-only$|/icemirror-probe-|/_icemirror/(reports|replicas)/`)
+var harmless = regexp.MustCompile(`/\.create-only$|/icemirror-probe-|/_icemirror/(reports|replicas|names)/`)
 
 func isProbe(path string) bool { return strings.HasSuffix(path, "/.create-only") }
 
