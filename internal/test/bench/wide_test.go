@@ -34,10 +34,12 @@ func BenchmarkWideRows(b *testing.B) {
 
 func checkRows(t testing.TB, config string, rows int64, command ...string) usage {
 	u, result := icemirror[struct {
-		Verdict verify.Verdict
-		Tables  []struct{ Rows int64 }
+		Tables []struct {
+			Verdict verify.Verdict
+			Rows    int64
+		}
 	}](t, config, command...)
-	if result.Verdict != verify.Pass || result.Tables[0].Rows != rows {
+	if result.Tables[0].Verdict != verify.Pass || result.Tables[0].Rows != rows {
 		t.Fatalf("%+v", result)
 	}
 	return u
