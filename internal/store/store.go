@@ -3,16 +3,9 @@ package store
 
 import (
 	"context"
-	"crypto/md5"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
-	"hash/crc32"
-	"hash/crc64"
 	"io"
-	"sync"
 	"time"
 )
 
@@ -113,13 +106,6 @@ const (
 	ArchiveUnknown
 )
 
-// Checksum is a digest that a store computed. The zero value means none.
-type Checksum struct {
-	// Algorithm is md5, crc32, crc32c, crc64nvme or sha256.
-	Algorithm string
-	Sum       []byte
-}
-
 // ErrCannotCopy means that the store cannot make this copy by itself and has
 // written nothing, so the caller should read the file and write it.
 var ErrCannotCopy = errors.New("the store cannot copy this file by itself")
@@ -163,28 +149,3 @@ var (
 	// ErrThrottled is a transient failure by which the store asks for fewer requests.
 	ErrThrottled = errors.New("throttled")
 )
-
-var nvmeTable = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(0x9a6c9329ac4bc9b5) })
-
-// NewHash returns a hash whose sum compares with the checksum's, or nil if there is none.
-func (c Checksum) NewHash() hash.Hash {
-	switch c.Algorithm {
-	case "md5":
-		return md5.New()
-	case "sha256":
-		return sha256.New()
-	case "crc32":
-		return crc32.NewIEEE()
-	case "crc32c":
-		return crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	case "crc64nvme":
-		return crc64.New(nvmeTable())
-	}
-	return nil
-}
-
-// SHA256 is the digest, in hex, by which receipts and reports know a file.
-func SHA256(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}

@@ -73,7 +73,19 @@ type writeBuffer [256 << 10]byte
 
 var writeBuffers = sync.Pool{New: func() any { return new(writeBuffer) }}
 
+// inMemory is a body that can be written as it is, with no copy.
+type inMemory interface {
+	io.WriterTo
+	Len() int
+}
+
 func (c conn) ReadFrom(body io.Reader) (int64, error) {
+	// The transport limits each body to its Content-Length.
+	if limited, ok := body.(*io.LimitedReader); ok {
+		if whole, ok := limited.R.(inMemory); ok && int64(whole.Len()) == limited.N {
+			return whole.WriteTo(c.Conn)
+		}
+	}
 	buffer, _ := writeBuffers.Get().(*writeBuffer)
 	defer writeBuffers.Put(buffer)
 	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])

@@ -125,6 +125,9 @@ func (u *upload) Part(ctx context.Context, index int, data []byte) error {
 	})
 }
 
+// Checksum serves store.ChecksumOf.
+func (u *upload) Checksum() store.Checksum { return store.ChecksumOf(u.inner) }
+
 func (u *upload) Commit(ctx context.Context) error {
 	return u.relay(ctx, Call{Op: Commit, Path: u.path}, func(ctx context.Context, _ store.Store) error { return u.inner.Commit(ctx) })
 }

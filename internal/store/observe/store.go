@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"errors"
+	"hash"
 	"io"
 
 	"github.com/icemirror/icemirror/internal/store"
@@ -81,6 +82,9 @@ func (r *reader) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// Hash serves store.HashOf.
+func (r *reader) Hash() hash.Hash { return store.HashOf(r.body) }
 
 func (r *reader) Close() error {
 	if r.closed {

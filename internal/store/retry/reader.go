@@ -24,8 +24,10 @@ type reader struct {
 	object      store.Object
 	offset, end int64
 	// check sums a whole file, which no back end can do across two requests.
-	check   hash.Hash
-	resumed bool
+	check hash.Hash
+	// bodySums says that check is the first body's own, which that body writes to.
+	bodySums bool
+	resumed  bool
 
 	body     io.ReadCloser
 	dog      *watchdog
@@ -60,7 +62,11 @@ func (r *retrying) download(ctx context.Context, open opener, path string, offse
 		d.end = offset + length
 	}
 	if offset == 0 && d.end == object.Size {
-		d.check = object.Checksum.NewHash()
+		d.check = store.HashOf(d.body)
+		d.bodySums = d.check != nil
+		if !d.bodySums {
+			d.check = object.Checksum.NewHash()
+		}
 	}
 	return d, object, nil
 }
@@ -99,7 +105,7 @@ func (d *reader) readBody(p []byte) int {
 	if n > 0 {
 		d.offset += int64(n)
 		d.failures = streak{}
-		if d.check != nil {
+		if d.check != nil && !d.bodySums {
 			d.check.Write(p[:n])
 		}
 	}
@@ -145,7 +151,7 @@ func (d *reader) resume() error {
 	if object.Version != d.object.Version || object.Size != d.object.Size {
 		return d.spoiled("the file was replaced while it was read")
 	}
-	d.broken, d.resumed = nil, true
+	d.broken, d.resumed, d.bodySums = nil, true, false
 	return nil
 }
 

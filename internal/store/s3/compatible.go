@@ -43,7 +43,7 @@ func withoutSDKExtras(stack *middleware.Stack) error {
 			}
 			query := request.URL.Query()
 			query.Del("x-id")
-			request.URL.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
+			request.URL.RawQuery = encodeQuery(query)
 		}
 		return next.HandleFinalize(ctx, in)
 	}

@@ -1,10 +1,12 @@
 package s3
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -26,6 +28,7 @@ type upload struct {
 	algorithm string
 	kind      types.ChecksumType
 	parts     remote.Parts[types.CompletedPart]
+	crcs      remote.Parts[remote.PartCRC]
 }
 
 func (s *service) Begin(ctx context.Context, path string, _ int64, mode store.Mode) (store.Upload, error) {
@@ -68,18 +71,32 @@ func (u *upload) Part(ctx context.Context, index int, data []byte) error {
 	if index >= maxParts {
 		return fmt.Errorf("write %s: S3 takes at most %d parts; use larger parts", u.path, maxParts)
 	}
-	input := &sdk.UploadPartInput{
-		Bucket: &u.at.bucket, Key: &u.at.key, UploadId: u.id, PartNumber: new(int32(index + 1)), ContentLength: new(int64(len(data))),
-	}
-	input.ChecksumCRC32C, input.ContentMD5 = digests(u.algorithm, data)
-	return remote.Failure("write", u.path, u.call(ctx, u.at, func(forBucket func(*sdk.Options)) error {
-		input.Body = bytes.NewReader(data)
-		out, err := u.client.UploadPart(ctx, input, forBucket, unsignedPayload)
-		if err == nil {
-			u.parts.Set(index, types.CompletedPart{PartNumber: input.PartNumber, ETag: out.ETag, ChecksumCRC32C: input.ChecksumCRC32C})
-		}
+	query := encodeQuery(url.Values{"partNumber": {strconv.Itoa(index + 1)}, "uploadId": {aws.ToString(u.id)}})
+	header := http.Header{}
+	crc := addChecksum(header, u.algorithm, data)
+	var etag string
+	err := u.call(ctx, u.at, func() (err error) {
+		etag, err = u.send(ctx, u.at, query, header, data)
 		return err
-	}))
+	})
+	if err != nil {
+		return remote.Failure("write", u.path, err)
+	}
+	part := types.CompletedPart{PartNumber: new(int32(index + 1)), ETag: &etag}
+	if u.algorithm == checksumCRC32C {
+		part.ChecksumCRC32C = new(header.Get(crcHeader))
+		u.crcs.Set(index, remote.PartCRC{Sum: crc, Length: len(data)})
+	}
+	u.parts.Set(index, part)
+	return nil
+}
+
+// Checksum serves store.ChecksumOf.
+func (u *upload) Checksum() store.Checksum {
+	if u.algorithm != checksumCRC32C {
+		return store.Checksum{}
+	}
+	return remote.JoinCRCs(&u.crcs)
 }
 
 func (u *upload) Commit(ctx context.Context) error {

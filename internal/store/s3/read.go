@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/middleware"
+	smithytime "github.com/aws/smithy-go/time"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/icemirror/icemirror/internal/store"
@@ -26,34 +29,52 @@ func (s *service) Get(ctx context.Context, path string, offset, length int64) (r
 }
 
 func (s *service) download(ctx context.Context, path string, at location, offset, length int64) (remote.Response, error) {
-	out, err := s.get(ctx, at, offset, length)
+	response, err := s.get(ctx, at, offset, length) //nolint:bodyclose // It is the caller's to close.
 	if err != nil {
 		return remote.Response{}, err
 	}
-	start, size := remote.Extent(out.ContentRange, out.ContentLength)
-	object := store.Object{Path: path, Size: size, Modified: aws.ToTime(out.LastModified), Version: version(out.ETag)}
-	// The answer to a range may carry the checksum of one part.
-	if size == aws.ToInt64(out.ContentLength) {
-		object.Checksum = s.wholeChecksum(headers(out.ResultMetadata))
+	header := response.Header
+	var contentRange *string
+	if given := header.Get("Content-Range"); given != "" {
+		contentRange = &given
 	}
-	return remote.Response{Body: out.Body, Object: object, Start: start}, nil
+	start, size := remote.Extent(contentRange, &response.ContentLength)
+	object := store.Object{Path: path, Size: size, Version: version(new(header.Get("Etag")))}
+	if modified := header.Get("Last-Modified"); modified != "" {
+		if object.Modified, err = smithytime.ParseHTTPDate(modified); err != nil {
+			_ = response.Body.Close()
+			return remote.Response{}, remote.Unanswered(ctx, err)
+		}
+	}
+	// The answer to a range may carry the checksum of one part.
+	if size == response.ContentLength {
+		object.Checksum = s.wholeChecksum(header)
+	}
+	return remote.Response{Body: response.Body, Object: object, Start: start}, nil
 }
 
-func (s *service) get(ctx context.Context, at location, offset, length int64) (*sdk.GetObjectOutput, error) {
-	input := &sdk.GetObjectInput{Bucket: &at.bucket, Key: &at.key, VersionId: at.version}
-	if length != store.ToEnd {
-		input.Range = new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
-	} else if offset > 0 {
-		input.Range = new(fmt.Sprintf("bytes=%d-", offset))
+func (s *service) get(ctx context.Context, at location, offset, length int64) (*http.Response, error) {
+	var query string
+	if at.version != nil {
+		query = encodeQuery(url.Values{"versionId": {*at.version}})
 	}
-	out, err := request(ctx, s, at, s.client.GetObject, input, s.askForChecksum)
-	if err == nil && aws.ToInt64(out.ContentLength) > 0 {
+	header := http.Header{}
+	if length != store.ToEnd {
+		header.Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+	} else if offset > 0 {
+		header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	if s.checksum == checksumCRC32C {
+		header.Set("X-Amz-Checksum-Mode", "ENABLED")
+	}
+	response, err := s.fetch(ctx, at, query, header)
+	if err == nil && response.ContentLength > 0 {
 		s.sawFile(at)
 	}
 	if s.deniedAsMissing(ctx, at, err) || at.version != nil && errors.Is(err, errNotAllowed) {
 		return nil, store.ErrNotFound
 	}
-	return out, err
+	return response, err
 }
 
 func (s *service) Stat(ctx context.Context, path string) (store.Object, error) {
@@ -68,7 +89,10 @@ func (s *service) describe(ctx context.Context, path string, at location) (store
 
 func (s *service) head(ctx context.Context, at location) (store.Object, error) {
 	input := &sdk.HeadObjectInput{Bucket: &at.bucket, Key: &at.key, VersionId: at.version}
-	out, err := request(ctx, s, at, s.client.HeadObject, input, s.askForChecksum)
+	if s.checksum == checksumCRC32C {
+		input.ChecksumMode = types.ChecksumModeEnabled
+	}
+	out, err := request(ctx, s, at, s.client.HeadObject, input)
 	if err != nil {
 		return store.Object{}, s.explainHead(ctx, at, err)
 	}
@@ -105,15 +129,6 @@ func (s *service) explainHead(ctx context.Context, at location, headErr error) e
 		return store.ErrNotFound // It was written in between.
 	}
 	return remote.Because(store.ErrTransient, headErr.Error())
-}
-
-var checksumMode = smithyhttp.SetHeaderValue("X-Amz-Checksum-Mode", "ENABLED")
-
-// askForChecksum sets the header itself, or the SDK would hash the body as well.
-func (s *service) askForChecksum(o *sdk.Options) {
-	if s.checksum == checksumCRC32C {
-		o.APIOptions = append(o.APIOptions, checksumMode)
-	}
 }
 
 func headers(result middleware.Metadata) http.Header {

@@ -2,11 +2,9 @@
 package s3
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -26,7 +24,9 @@ import (
 
 type service struct {
 	Settings
-	client      *sdk.Client
+	client *sdk.Client
+	// options are the client's.
+	options     sdk.Options
 	credentials *credentials
 	// amazon is false for other makers' stores, which keep fewer of S3's promises.
 	amazon   bool
@@ -34,6 +34,8 @@ type service struct {
 	lockable remote.Lockable
 	// regions maps a bucket's name to its region, where that is not the client's.
 	regions sync.Map
+	// endpoints maps a bucketInRegion to its *endpoint.
+	endpoints sync.Map
 	// tableFiles maps a bucket of S3 Tables to the key of a file that was seen in it.
 	tableFiles sync.Map
 	// lacksCRC is set once the store has refused a write with CRC32C and taken it with MD5.
@@ -64,14 +66,14 @@ func (s Settings) Open(ctx context.Context) (store.Store, error) {
 			o.Credentials = aws.AnonymousCredentials{}
 		}
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
-		o.ContinueHeaderThresholdBytes = -1
-		// We compute and check the checksums, which spares chunked encoding.
+		// We compute and check the checksums.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
-			o.HTTPClient = joining{client.WithTransportOptions(s.tune)}
+			o.HTTPClient = unencoded{client.WithTransportOptions(s.tune)}
 		}
 	})
+	opened.options = opened.client.Options()
 	return opened, nil
 }
 
@@ -99,55 +101,49 @@ func (s *service) locate(path string) location {
 	return location{bucket: u.Authority, key: u.Key, anyRegion: s.resolveRegion}
 }
 
-var requesterPays = smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester")
-
-// call sends a request with its bucket's options, and explains its failure. The
-// request is sent again only when the service names another region for it.
-func (s *service) call(ctx context.Context, at location, send func(forBucket func(*sdk.Options)) error) error {
-	forBucket := func(o *sdk.Options) {
-		if region, ok := s.regions.Load(at.bucket); ok && at.anyRegion {
-			o.Region, _ = region.(string)
-		}
-		if s.requesterPays && !at.inTableBucket() {
-			o.APIOptions = append(o.APIOptions, requesterPays)
-		}
+func (s *service) regionOf(at location) string {
+	if region, ok := s.regions.Load(at.bucket); ok && at.anyRegion {
+		return region.(string)
 	}
-	err := s.explain(ctx, send(forBucket))
+	return s.options.Region
+}
+
+const payerHeader, payerValue = "X-Amz-Request-Payer", "requester"
+
+func (s *service) paysFor(at location) bool { return s.requesterPays && !at.inTableBucket() }
+
+// call sends a request, and explains its failure. The request is sent again only when the service names another region for it.
+func (s *service) call(ctx context.Context, at location, send func() error) error {
+	err := s.explain(ctx, send())
 	if wrong, ok := errors.AsType[wrongRegionError](err); ok && at.anyRegion {
 		s.regions.Store(at.bucket, wrong.region)
-		err = s.explain(ctx, send(forBucket))
+		err = s.explain(ctx, send())
 	}
 	return err
 }
 
-// request is call for an input that can be sent twice, which one with a body cannot.
+// request is call for an operation of the SDK's client.
 func request[In, Out any](ctx context.Context, s *service, at location,
 	operation func(context.Context, *In, ...func(*sdk.Options)) (*Out, error), input *In, options ...func(*sdk.Options),
 ) (output *Out, err error) {
-	err = s.call(ctx, at, func(forBucket func(*sdk.Options)) (err error) {
+	forBucket := func(o *sdk.Options) {
+		o.Region = s.regionOf(at)
+		if s.paysFor(at) {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue(payerHeader, payerValue))
+		}
+	}
+	err = s.call(ctx, at, func() (err error) {
 		output, err = operation(ctx, input, append(options, forBucket)...)
 		return err
 	})
 	return output, err
 }
 
-// maxJoined fits the transport's buffer beside the headers.
-const maxJoined = 28 << 10
+// unencoded asks for a file's bytes as they are stored. It does so after the request is signed: see withoutSDKExtras.
+type unencoded struct{ sdk.HTTPClient }
 
-// joining lets a small body leave in one packet with its headers. The transport
-// sends those ahead unless it can see that the body is in memory, which the SDK hides.
-type joining struct{ sdk.HTTPClient }
-
-func (c joining) Do(request *http.Request) (*http.Response, error) {
-	// This is put back here, unsigned, where withoutSDKExtras took it out.
+func (c unencoded) Do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("Accept-Encoding", "identity")
-	if request.Body != nil && request.ContentLength > 0 && request.ContentLength <= maxJoined {
-		body := make([]byte, request.ContentLength)
-		if _, err := io.ReadFull(request.Body, body); err != nil {
-			return nil, err
-		}
-		request.Body = io.NopCloser(bytes.NewReader(body))
-	}
 	return c.HTTPClient.Do(request)
 }
 

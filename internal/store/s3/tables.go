@@ -3,9 +3,8 @@ package s3
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
-
-	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/remote"
@@ -34,7 +33,8 @@ func (s *service) deniedAsMissing(ctx context.Context, at location, err error) b
 		return false
 	}
 	read := func(key string) error {
-		out, err := request(ctx, s, at, s.client.GetObject, &sdk.GetObjectInput{Bucket: &at.bucket, Key: &key, Range: new("bytes=0-0")})
+		file := location{bucket: at.bucket, key: key, anyRegion: at.anyRegion}
+		out, err := s.fetch(ctx, file, "", http.Header{"Range": {"bytes=0-0"}})
 		if err == nil {
 			_ = out.Body.Close()
 		}

@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"bytes"
 	"context"
 	"crypto/md5"
 	"encoding/base64"
@@ -14,9 +13,9 @@ import (
 	"syscall"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	smithytime "github.com/aws/smithy-go/time"
 
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/remote"
@@ -38,16 +37,11 @@ func (s *service) Put(ctx context.Context, path string, data []byte, mode store.
 }
 
 func (s *service) put(ctx context.Context, at location, data []byte, mode store.Mode, algorithm string) error {
-	input := &sdk.PutObjectInput{Bucket: &at.bucket, Key: &at.key, ContentLength: new(int64(len(data))), IfNoneMatch: ifNoneMatch(mode)}
-	if !at.inTableBucket() {
-		input.ServerSideEncryption, input.SSEKMSKeyId, input.StorageClass = s.encryption, s.kmsKey, s.class
-	}
-	input.ObjectLockMode, input.ObjectLockRetainUntilDate = lockHeaders(mode.Lock)
-	input.ChecksumCRC32C, input.ContentMD5 = digests(algorithm, data)
+	header := s.putHeader(at, mode)
+	addChecksum(header, algorithm, data)
 	var cut bool
-	err := s.call(ctx, at, func(forBucket func(*sdk.Options)) error {
-		input.Body = bytes.NewReader(data)
-		_, err := s.client.PutObject(ctx, input, forBucket, unsignedPayload)
+	err := s.call(ctx, at, func() error {
+		_, err := s.send(ctx, at, "", header, data)
 		cut = errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, net.ErrClosed)
 		return err
 	})
@@ -59,7 +53,30 @@ func (s *service) put(ctx context.Context, at location, data []byte, mode store.
 	if err == nil && len(data) > 0 {
 		s.sawFile(at)
 	}
+	if err == nil && !s.buckets.Exists(at.bucket) {
+		s.buckets.Saw(at.bucket)
+	}
 	return err
+}
+
+func (s *service) putHeader(at location, mode store.Mode) http.Header {
+	header := http.Header{}
+	set := func(name, value string) {
+		if value != "" {
+			header.Set(name, value)
+		}
+	}
+	set("If-None-Match", aws.ToString(ifNoneMatch(mode)))
+	if !at.inTableBucket() {
+		set("X-Amz-Server-Side-Encryption", string(s.encryption))
+		set("X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id", aws.ToString(s.kmsKey))
+		set("X-Amz-Storage-Class", string(s.class))
+	}
+	if lockMode, until := lockHeaders(mode.Lock); until != nil {
+		set("X-Amz-Object-Lock-Mode", string(lockMode))
+		set("X-Amz-Object-Lock-Retain-Until-Date", smithytime.FormatDateTime(*until))
+	}
+	return header
 }
 
 func (s *service) exists(ctx context.Context, at location) bool {
@@ -86,22 +103,19 @@ func ifNoneMatch(mode store.Mode) *string {
 	return nil
 }
 
-// unsignedPayload spares a SHA-256 of the body over plain HTTP, as the SDK does
-// over HTTPS. The signed checksum header guards the bytes.
-func unsignedPayload(o *sdk.Options) {
-	o.APIOptions = append(o.APIOptions, v4.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware)
-}
+const crcHeader = "X-Amz-Checksum-Crc32c"
 
-// digests returns the one checksum header of an upload.
-func digests(algorithm string, data []byte) (crc32c, contentMD5 *string) {
+// addChecksum sets the one checksum header of an upload. It returns the CRC32C, if that is the algorithm.
+func addChecksum(header http.Header, algorithm string, data []byte) (crc uint32) {
 	switch algorithm {
 	case checksumCRC32C:
-		crc32c = new(base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint32(nil, remote.CRC32C(data))))
+		crc = remote.CRC32C(data)
+		header.Set(crcHeader, base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint32(nil, crc)))
 	case checksumMD5:
 		sum := md5.Sum(data)
-		contentMD5 = new(base64.StdEncoding.EncodeToString(sum[:]))
+		header.Set("Content-Md5", base64.StdEncoding.EncodeToString(sum[:]))
 	}
-	return crc32c, contentMD5
+	return crc
 }
 
 // wholeChecksum finds a checksum of the file's bytes. That of a file uploaded in

@@ -3,7 +3,6 @@ package transfer
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -124,13 +123,13 @@ func TestSourceReplacedBetweenRangesIsNeverMixed(t *testing.T) {
 // damaging spoils the first ranges that it serves, as only a checksum can show.
 type damaging struct {
 	store.Store
-	sum     [sha256.Size]byte
-	pending atomic.Int64
+	checksum store.Checksum
+	pending  atomic.Int64
 }
 
 func (d *damaging) Stat(ctx context.Context, path string) (store.Object, error) {
 	object, err := d.Store.Stat(ctx, path)
-	object.Checksum = store.Checksum{Algorithm: "sha256", Sum: d.sum[:]}
+	object.Checksum = d.checksum
 	return object, err
 }
 
@@ -141,9 +140,21 @@ func (d *damaging) Open(ctx context.Context, path string, offset, length int64) 
 	return d.Store.Open(ctx, path, offset, length)
 }
 
+func checksumOf(algorithm string, data []byte) store.Checksum {
+	hash := store.Checksum{Algorithm: algorithm}.NewHash()
+	hash.Write(data)
+	return store.Checksum{Algorithm: algorithm, Sum: hash.Sum(nil)}
+}
+
 func TestRangesAreCheckedAgainstTheStoresChecksum(t *testing.T) {
+	for _, algorithm := range []string{"sha256", "crc32c"} {
+		t.Run(algorithm, func(t *testing.T) { checkRanges(t, algorithm) })
+	}
+}
+
+func checkRanges(t *testing.T, algorithm string) {
 	f := newFixture(t, large)
-	source := &damaging{Store: f.from, sum: sha256.Sum256(f.data)}
+	source := &damaging{Store: f.from, checksum: checksumOf(algorithm, f.data)}
 	f.job.From = source
 	source.pending.Store(readAttempts)
 	_ = f.wantFailure(store.ErrTransient, "checksum", f.job.Source)

@@ -5,6 +5,7 @@ package transfer
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,6 +45,26 @@ func newSide(t testing.TB, policy retry.Policy) side {
 	props["s3.endpoint"] = s.network.URL
 	s.proxied = retry.Wrap(open(props), policy)
 	return s
+}
+
+func TestTheUploadsOwnCRCsCheckTheRanges(t *testing.T) {
+	f, to := newFixture(t, large), newSide(t, retry.Policy{})
+	source := &damaging{Store: f.from, checksum: checksumOf("crc32c", f.data)}
+	f.job.From, f.job.To, f.job.Destination = source, to.proxied, "s3://bucket/file"
+
+	upload, err := to.proxied.Begin(t.Context(), "s3://bucket/other", minPartSize, store.CreateOnly)
+	must(t, err)
+	digest := sha256.New()
+	if sums, _ := summing(source.checksum, digest, upload); sums != digest {
+		t.Error("the bytes would be summed once more")
+	}
+
+	source.pending.Store(1)
+	_, err = f.lane.Copy(t.Context(), f.job)
+	must(t, err)
+	if got, err := store.ReadAll(t.Context(), to.direct, f.job.Destination); err != nil || !bytes.Equal(got, f.data) {
+		t.Errorf("a damaged range was committed, or the copy cannot be read: %v", err)
+	}
 }
 
 type weather struct {

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"time"
 
@@ -84,18 +85,31 @@ func abort(ctx context.Context, upload store.Upload) {
 
 // fillUpload sends every part, and checks the whole before it can be committed.
 func (c *copying) fillUpload(ctx context.Context, from content, upload store.Upload, size int64) (Result, error) {
-	sum, check := sha256.New(), from.checksum.NewHash()
-	var sums io.Writer = sum
-	if check != nil {
-		sums = io.MultiWriter(sum, check)
-	}
+	digest := sha256.New()
+	sums, checksum := summing(from.checksum, digest, upload)
 	p := pump{copying: c, from: from, upload: upload, partSize: size, sums: sums}
 	if err := p.run(ctx); err != nil {
 		return Result{}, err
 	}
-	if check != nil && !bytes.Equal(check.Sum(nil), from.checksum.Sum) {
-		return Result{}, sourceError(c.Source, spoiledError{fmt.Errorf("the bytes read do not have the store's %s checksum", from.checksum.Algorithm)})
+	if !bytes.Equal(checksum(), from.checksum.Sum) {
+		mismatch := fmt.Errorf("the bytes read do not have the store's %s checksum", from.checksum.Algorithm)
+		return Result{}, sourceError(c.Source, spoiledError{mismatch})
 	}
-	sent := Result{Size: from.size, SHA256: hex.EncodeToString(sum.Sum(nil))}
+	sent := Result{Size: from.size, SHA256: hex.EncodeToString(digest.Sum(nil))}
 	return sent, c.checkWanted(sent)
+}
+
+// summing returns where a file's bytes are to be written, and a function that then gives their checksum
+// of the source's kind. That takes a pass of its own only if neither the digest nor the upload has it.
+func summing(source store.Checksum, digest hash.Hash, upload store.Upload) (io.Writer, func() []byte) {
+	own := source.NewHash()
+	switch {
+	case own == nil:
+		return digest, func() []byte { return source.Sum }
+	case source.Algorithm == "sha256":
+		return digest, func() []byte { return digest.Sum(nil) }
+	case source.Algorithm == store.ChecksumOf(upload).Algorithm:
+		return digest, func() []byte { return store.ChecksumOf(upload).Sum }
+	}
+	return io.MultiWriter(digest, own), func() []byte { return own.Sum(nil) }
 }

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"hash/crc32"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/icemirror/icemirror/internal/store"
 )
@@ -112,11 +110,11 @@ func (d *download) Read(p []byte) (int, error) {
 		n, err = d.ReadCloser.Read(p[:min(int64(len(p)), d.left)])
 		d.left -= int64(n)
 	}
-	if d.hash != nil {
+	if d.hash != nil && d.left > 0 {
 		d.hash.Write(p[:n])
 	}
 	switch {
-	case d.left == 0 && d.hash != nil && !bytes.Equal(d.hash.Sum(nil), d.object.Checksum.Sum):
+	case d.left == 0 && d.hash != nil && !d.matches(p[:n]):
 		// The last bytes are held back: io.ReadFull drops an error that comes with them.
 		n, err = 0, Because(store.ErrTransient, "the bytes do not match the store's "+d.object.Checksum.Algorithm+" checksum")
 		d.end = Failure("read", d.object.Path, err)
@@ -130,36 +128,15 @@ func (d *download) Read(p []byte) (int, error) {
 	return n, d.end
 }
 
-// CRC32C is the checksum that S3 and GCS check an upload against.
-func CRC32C(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+// Hash serves store.HashOf.
+func (d *download) Hash() hash.Hash { return d.hash }
 
-// Parts collects what a service said of each part of an upload, from any goroutine.
-type Parts[T any] struct {
-	mu      sync.Mutex
-	written map[int]T
-}
-
-// Set records a part, in place of any earlier attempt.
-func (p *Parts[T]) Set(index int, part T) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.written == nil {
-		p.written = map[int]T{}
+// matches sums the file's last bytes on a copy of the hash, which must not have them if they are held back.
+func (d *download) matches(last []byte) bool {
+	whole, err := d.hash.(hash.Cloner).Clone()
+	if err != nil {
+		return false
 	}
-	p.written[index] = part
-}
-
-// InOrder fails if a part is missing: services would join the rest without a word.
-func (p *Parts[T]) InOrder() ([]T, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	parts := make([]T, len(p.written))
-	for index := range parts {
-		part, ok := p.written[index]
-		if !ok {
-			return nil, fmt.Errorf("part %d was never written", index)
-		}
-		parts[index] = part
-	}
-	return parts, nil
+	whole.Write(last)
+	return bytes.Equal(whole.Sum(nil), d.object.Checksum.Sum)
 }
