@@ -31,7 +31,8 @@ type contender struct {
 
 // compare runs the contenders in turn, in reverse order every other round, and
 // prints how many times as long each took as the first did in the same round.
-func compare(b *testing.B, title string, contenders ...contender) {
+// It returns each contender's usage in each round.
+func compare(b *testing.B, title string, contenders ...contender) [][]usage {
 	results := make([][]usage, len(contenders))
 	for round := range *rounds {
 		order := slices.All(contenders)
@@ -66,12 +67,23 @@ func compare(b *testing.B, title string, contenders ...contender) {
 	}
 	must(b, out.Flush())
 	b.ReportMetric(0, "ns/op")
+	return results
+}
+
+// printRatio prints a figure that is worked out within each round, beside its target.
+func printRatio(name, target string, ratio func(round int) float64) {
+	values := make([]float64, *rounds)
+	for round := range values {
+		values[round] = ratio(round)
+	}
+	fmt.Printf("%s: %s; target: %s\n", name, spread("%.2f", values), target)
 }
 
 func spread(format string, values []float64) string {
 	slices.Sort(values)
 	n := len(values)
-	median, least, most := fmt.Sprintf(format, (values[(n-1)/2]+values[n/2])/2), fmt.Sprintf(format, values[0]), fmt.Sprintf(format, values[n-1])
+	median := fmt.Sprintf(format, (values[(n-1)/2]+values[n/2])/2)
+	least, most := fmt.Sprintf(format, values[0]), fmt.Sprintf(format, values[n-1])
 	if least == most {
 		return median
 	}
@@ -88,7 +100,7 @@ func exclusively(t testing.TB, work func()) {
 	work()
 }
 
-// scope ends servers and removes folders after one run, and not after the whole benchmark.
+// scope ends servers, removes folders and resets variables after one run, and not after the whole benchmark.
 type scope struct {
 	testing.TB
 	cleanups []func()
@@ -105,6 +117,12 @@ func within(t testing.TB, work func(testing.TB)) {
 }
 
 func (s *scope) Cleanup(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
+
+func (s *scope) Setenv(key, value string) {
+	before := os.Getenv(key)
+	s.TB.Setenv(key, value)
+	s.Cleanup(func() { must(s, os.Setenv(key, before)) })
+}
 
 func (s *scope) TempDir() string {
 	folder := s.TB.TempDir()

@@ -30,15 +30,57 @@ const (
 var tuned = strings.Fields("--transfers 32 --checksum --fast-list --s3-no-head --s3-no-check-bucket --no-check-dest")
 
 func BenchmarkSmallFiles(b *testing.B) {
-	copyRace(b, tabletest.Synthetic{Files: scaled(20_000), FileSize: 16 << 10, StatsColumns: 20, FilesPerManifest: 1000})
+	for _, thousands := range []int{2, 20} {
+		b.Run(fmt.Sprintf("%dk", thousands), func(b *testing.B) {
+			load := tabletest.Synthetic{Files: scaled(thousands * 1000), FileSize: 16 << 10, StatsColumns: 20, FilesPerManifest: 1000}
+			nearAndFar(b, load, raceSmallFiles)
+		})
+	}
+}
+
+func raceSmallFiles(b *testing.B, r race) {
+	contenders := []contender{r.rclone("rclone tuned", tuned...)}
+	for _, p := range processors() {
+		contenders = append(contenders, r.icemirror(p))
+	}
+	results := compare(b, r.title(), contenders...)
+	for i, p := range processors() {
+		rclone, ours := results[0], results[1+i]
+		printRatio("speed against rclone"+p.suffix, "1.25 or more", func(round int) float64 {
+			return rclone[round].wall.Seconds() / ours[round].wall.Seconds()
+		})
+		printRatio("CPU against rclone"+p.suffix, "0.5 or less", func(round int) float64 {
+			return ours[round].cpu.Seconds() / rclone[round].cpu.Seconds()
+		})
+	}
 }
 
 func BenchmarkLargeFiles(b *testing.B) {
-	copyRace(b, tabletest.Synthetic{Files: scaled(16), FileSize: 128 * mib})
+	nearAndFar(b, tabletest.Synthetic{Files: scaled(16), FileSize: 128 * mib}, raceLargeFiles)
+}
+
+// raceLargeFiles sets icemirror against a floor: rclone's time, plus that of the SHA-256 which rclone does not compute.
+func raceLargeFiles(b *testing.B, r race) {
+	contenders := []contender{r.rclone("rclone tuned", tuned...)}
+	for _, p := range processors() {
+		contenders = append(contenders, r.icemirror(p), bareSHA256(p, r.load.Files, r.load.FileSize))
+	}
+	results := compare(b, r.title(), contenders...)
+	for i, p := range processors() {
+		rclone, ours, hashing := results[0], results[1+2*i], results[2+2*i]
+		printRatio("speed against the floor"+p.suffix, "0.95 or more", func(round int) float64 {
+			return (rclone[round].wall + hashing[round].wall).Seconds() / ours[round].wall.Seconds()
+		})
+		printRatio("speed against rclone"+p.suffix, "none", func(round int) float64 {
+			return rclone[round].wall.Seconds() / ours[round].wall.Seconds()
+		})
+	}
 }
 
 func BenchmarkHugeFile(b *testing.B) {
-	copyRace(b, tabletest.Synthetic{Files: 1, FileSize: int64(scaled(4096)) * mib})
+	nearAndFar(b, tabletest.Synthetic{Files: 1, FileSize: int64(scaled(4096)) * mib}, func(b *testing.B, r race) {
+		compare(b, r.title(), r.icemirror(processor{}), r.rclone("rclone tuned", tuned...), r.rclone("rclone default"))
+	})
 }
 
 // race is one table in MinIO. Each run copies it to a second MinIO, which is new and empty.
@@ -49,20 +91,20 @@ type race struct {
 	delay   time.Duration
 }
 
-func copyRace(b *testing.B, load tabletest.Synthetic) {
+// nearAndFar makes the table, and runs the race with no delay and then with one.
+func nearAndFar(b *testing.B, load tabletest.Synthetic, run func(*testing.B, race)) {
 	pair := passtest.New(b)
 	r := race{load: load, catalog: filepath.Join(pair.Folder, "source.db"), source: testbed.MinIO(b, "production")}
 	options := tabletest.Options{Catalog: pair.Source.Catalog.Catalog, Name: pair.Name(tableName)}
 	tabletest.New(b, open(b, r.source), "s3://production/table", options).AppendSynthetic(load)
-	title := fmt.Sprintf("%d x %s, S3 to S3", load.Files, humanize.IBytes(uint64(load.FileSize)))
 
-	b.Run("near", func(b *testing.B) {
-		compare(b, title, r.icemirror(), r.rclone("rclone tuned", tuned...), r.rclone("rclone default"))
-	})
-	b.Run("far", func(b *testing.B) {
-		r.delay = latency
-		compare(b, fmt.Sprintf("%s, each %s away", title, latency), r.icemirror(), r.rclone("rclone tuned", tuned...))
-	})
+	b.Run("near", func(b *testing.B) { run(b, r) })
+	r.delay = latency
+	b.Run("far", func(b *testing.B) { run(b, r) })
+}
+
+func (r race) title() string {
+	return fmt.Sprintf("%d x %s, S3 to S3, %s added to each round trip", r.load.Files, humanize.IBytes(uint64(r.load.FileSize)), r.delay)
 }
 
 func open(t testing.TB, storage map[string]string) store.Store {
@@ -100,8 +142,8 @@ func (r race) route(t testing.TB, storage map[string]string) map[string]string {
 	return storage
 }
 
-func (r race) icemirror() contender {
-	return r.contender("icemirror", func(t testing.TB, source, destination map[string]string) usage {
+func (r race) icemirror(p processor) contender {
+	return r.contender("icemirror"+p.suffix, func(t testing.TB, source, destination map[string]string) usage {
 		config := filepath.Join(t.TempDir(), "icemirror.yaml")
 		must(t, os.WriteFile(config, fmt.Appendf(nil, `source:
   catalog: {type: sql, uri: "sqlite:///%s"}
@@ -112,6 +154,7 @@ destination:
   warehouse: s3://recovery/warehouse
 tables: ["*"]
 `, r.catalog, asJSON(t, source), asJSON(t, destination)), 0o600))
+		t.Setenv("GODEBUG", p.godebug)
 		return syncFiles(t, config, r.load.Files)
 	})
 }
