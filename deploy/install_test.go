@@ -3,6 +3,7 @@
 package deploy_test
 
 import (
+	"bytes"
 	"debug/elf"
 	"os"
 	"path/filepath"
@@ -38,6 +39,24 @@ func TestGoInstallFromAClone(t *testing.T) {
 	}
 }
 
+// checkLeftOut looks among the names of the binary's functions for some that only add to its size.
+func checkLeftOut(t *testing.T, binary string) {
+	t.Helper()
+	content, err := os.ReadFile(binary)
+	must(t, err)
+	for name, want := range map[string]bool{
+		"service/glue.(*Client).GetTable":                           true,
+		"service/glue.(*Client).CreateCrawler":                      false,
+		"hive_metastore.(*ThriftHiveMetastoreClient).GetDatabase":   true,
+		"hive_metastore.(*ThriftHiveMetastoreClient).DropPartition": false,
+		"grpc/xds/googledirectpath.init":                            false,
+	} {
+		if linked := bytes.Contains(content, []byte(name)); linked != want {
+			t.Errorf("%s is linked: %t, want %t", name, linked, want)
+		}
+	}
+}
+
 func TestRelease(t *testing.T) {
 	t.Parallel()
 	dist, unpacked := t.TempDir(), t.TempDir()
@@ -58,6 +77,7 @@ func TestRelease(t *testing.T) {
 	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		t.Error("the binary is not static")
 	}
+	checkLeftOut(t, binary)
 	runDemo(t, binary)
 
 	deb := glob(t, dist+"/*.deb")[0]

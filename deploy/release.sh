@@ -21,8 +21,9 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$dist" "$work/completions" "$work/out"
 
+# icemirror reaches Google Cloud Storage over HTTP, and the tag leaves out what only that library's gRPC client needs.
 build() {
-	[[ -e $work/$1/icemirror ]] || GOOS=${1%/*} GOARCH=${1#*/} go build "${flags[@]}" -o "$work/$1/icemirror" \
+	[[ -e $work/$1/icemirror ]] || GOOS=${1%/*} GOARCH=${1#*/} go build "${flags[@]}" -tags disable_grpc_modules -o "$work/$1/icemirror" \
 		-ldflags "-s -w -X github.com/icemirror/icemirror/internal/version.release=$version" ./cmd/icemirror
 }
 

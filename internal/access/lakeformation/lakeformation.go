@@ -23,8 +23,9 @@ import (
 
 type service struct {
 	client *lakeformation.Client
-	glue   *glue.Client
 	sts    *sts.Client
+	// getTable is Glue's. Its whole client in a field would link every operation that Glue has.
+	getTable func(context.Context, *glue.GetTableInput, ...func(*glue.Options)) (*glue.GetTableOutput, error)
 	// id is nil for the catalog of the credentials' own account.
 	id *string
 }
@@ -35,7 +36,7 @@ func Open(ctx context.Context, props map[string]string) (access.Service, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &service{glue: glue.NewFromConfig(config), id: optional(props["glue.id"])}
+	s := &service{getTable: glue.NewFromConfig(config).GetTable, id: optional(props["glue.id"])}
 	if props["glue.endpoint"] != "" {
 		config.BaseEndpoint = nil
 	}

@@ -101,7 +101,7 @@ func sortedLower(columns []string) (lower []string) {
 }
 
 func (l *listing) columnsOf(ctx context.Context, key metastore.Key) (names []string, _ error) {
-	out, err := l.glue.GetTable(ctx, &glue.GetTableInput{CatalogId: l.id, DatabaseName: &key.Database, Name: &key.Table})
+	out, err := l.getTable(ctx, &glue.GetTableInput{CatalogId: l.id, DatabaseName: &key.Database, Name: &key.Table})
 	if err != nil {
 		return nil, fmt.Errorf("read the table's columns: %w", err)
 	}

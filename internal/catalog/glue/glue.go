@@ -21,7 +21,7 @@ import (
 )
 
 type glueCatalog struct {
-	client *glue.Client
+	client *client
 	// id is nil for the catalog of the credentials' own account.
 	id          *string
 	skipArchive bool
@@ -37,7 +37,7 @@ func Open(ctx context.Context, props map[string]string) (catalog.Catalog, error)
 	if err != nil {
 		return nil, fmt.Errorf("glue catalog: %w", err)
 	}
-	c := &glueCatalog{client: glue.NewFromConfig(config)}
+	c := &glueCatalog{client: newClient(config)}
 	// Archived versions have a quota, which a table that is followed closely would soon reach.
 	if c.skipArchive, err = strconv.ParseBool(cmp.Or(props["glue.skip-archive"], "true")); err != nil {
 		return nil, fmt.Errorf("glue catalog: glue.skip-archive is %q; give true or false", props["glue.skip-archive"])

@@ -28,7 +28,7 @@ var errUnreachable = errors.New("no answer")
 
 // connection makes one call at a time.
 type connection struct {
-	*hms.ThriftHiveMetastoreClient
+	calls
 	socket   net.Conn
 	client   thrift.TClient
 	server   int
@@ -92,7 +92,7 @@ func (s *servers) dialOne(ctx context.Context, server int) (*connection, error) 
 	}
 	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(socket), &thrift.TConfiguration{TBinaryStrictRead: new(true)})
 	c := &connection{socket: socket, server: server, client: thrift.NewTStandardClient(protocol, &nullingProtocol{TProtocol: protocol})}
-	c.ThriftHiveMetastoreClient = hms.NewThriftHiveMetastoreClient(c)
+	c.calls = callsOver(c)
 	if s.user != "" {
 		if _, err := c.SetUgi(ctx, s.user, s.groups); err != nil {
 			c.close()
