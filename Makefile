@@ -7,8 +7,11 @@ TOOL := go run -tags interop ./internal/test/testbed/install
 # The race detector compiles every dependency again, so it gets only the concurrent packages.
 # A folder that has moved fails the target.
 CONCURRENT := $(addprefix ./internal/,store/transfer store/retry replica/ledger replication replication/filecopy replication/follow monitor monitor/console monitor/web)
+# The tag leaves out packages that icemirror never calls, as in a release. The other targets go without it, so that
+# they share one compilation with a plain `go test ./...` and `go install`.
+RACE := -race -tags disable_grpc_modules
 
-.PHONY: build test lint vet lint-go lint-python race fuzz interop corpus release bench
+.PHONY: build test lint vet lint-go lint-python race race-build fuzz interop corpus release bench
 
 build:
 	go build -o bin/icemirror ./cmd/icemirror
@@ -30,7 +33,11 @@ lint-python:
 	"$$($(TOOL) mypy)" $$(git ls-files '*.py')
 
 race:
-	CGO_ENABLED=1 go test -race $(CONCURRENT)
+	CGO_ENABLED=1 go test $(RACE) $(CONCURRENT)
+
+# Only compiles, so that CI can do that while other tests run.
+race-build:
+	CGO_ENABLED=1 go list $(RACE) -export -deps -test $(CONCURRENT) >/dev/null
 
 # Runs each fuzz target in the folders FUZZ for FUZZTIME. Like race, it compiles their dependencies again.
 FUZZ = .
@@ -62,7 +69,7 @@ RELEASE_FLAGS = -trimpath
 release:
 	deploy/release.sh "$(VERSION)" "$(DIST)" "$(TARGETS)" $(RELEASE_FLAGS)
 
-# See docs/dev/performance.md. BENCH=SmallFiles/far picks a part, SCALE=0.1 shrinks the tables, ROUNDS=5 repeats more.
+# See docs/dev/performance.md. BENCH=SmallFiles/2k/far picks a part, SCALE=0.1 shrinks the tables, ROUNDS=5 repeats more.
 BENCH ?= .
 SCALE ?= 1
 ROUNDS ?= 3
