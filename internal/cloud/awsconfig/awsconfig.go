@@ -110,7 +110,8 @@ func staticCredentials(props map[string]string, prefix string) (aws.Credentials,
 			return found, nil
 		}
 		if found != (aws.Credentials{}) {
-			return aws.Credentials{}, fmt.Errorf("set both %[1]s.access-key-id and %[1]s.secret-access-key, or neither and no %[1]s.session-token", p)
+			return aws.Credentials{}, fmt.Errorf("set both %[1]s.access-key-id and %[1]s.secret-access-key, "+
+				"or neither and no %[1]s.session-token", p)
 		}
 	}
 	return aws.Credentials{}, nil

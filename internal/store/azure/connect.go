@@ -130,7 +130,8 @@ func (s *service) authorize(containerURL, sas string, configured bool, options *
 		return container.NewClientWithNoCredential(containerURL+"?"+parseSAS(sas).Encode(), options)
 	}
 	if !strings.HasPrefix(containerURL, "https://") {
-		return nil, remote.Because(store.ErrDenied, "Entra tokens are sent only over HTTPS; change adls.endpoint, or set adls.account-key or adls.sas-token")
+		return nil, remote.Because(store.ErrDenied,
+			"Entra tokens are sent only over HTTPS; change adls.endpoint, or set adls.account-key or adls.sas-token")
 	}
 	identity, err := s.identity()
 	if err != nil {
@@ -185,5 +186,6 @@ func (m *markedIdentity) GetToken(ctx context.Context, options policy.TokenReque
 	if answer, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && answer.RawResponse != nil {
 		transient = errors.Is(remote.Refusal(answer.RawResponse.StatusCode, ""), store.ErrTransient)
 	}
-	return token, remote.NoCredentials(transient, "no Azure token; set adls.account-key, adls.sas-token or adls.client-secret, or check the identity", err)
+	return token, remote.NoCredentials(transient,
+		"no Azure token; set adls.account-key, adls.sas-token or adls.client-secret, or check the identity", err)
 }

@@ -47,7 +47,7 @@ func (s *service) deleteLocked(ctx context.Context, path string, client *blockbl
 		return err
 	}
 	mode, until := policyOf(store.Lock{Mode: store.Governance, Until: value(properties.Date).Add(markerLock)})
-	written, err := client.Upload(ctx, lend(nil), &blockblob.UploadOptions{
+	written, err := client.Upload(ctx, remote.Lend(nil), &blockblob.UploadOptions{
 		Metadata: map[string]*string{markerKey: new("true")}, CPKScopeInfo: s.scope, AccessConditions: matching(properties.ETag),
 		ImmutabilityPolicyMode: mode, ImmutabilityPolicyExpiryTime: until,
 	})

@@ -92,7 +92,8 @@ func (s *service) ScanVersions(ctx context.Context, scan remote.VersionScan) err
 		// Soft delete without versioning keeps replaced content as a deleted snapshot.
 		include: container.ListBlobsInclude{Metadata: true, Deleted: true, Versions: true, Snapshots: true},
 		add: func(key string, version store.Version) error {
-			if begun = true; version.ID == "" {
+			begun = true
+			if version.ID == "" {
 				return nil
 			}
 			return scan.Add(key, version)

@@ -1,14 +1,12 @@
 package azure
 
 import (
-	"bytes"
 	"context"
 	"crypto/md5"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -25,8 +23,8 @@ func (s *service) Put(ctx context.Context, path string, data []byte, mode store.
 		return remote.Failure("write", path, err)
 	}
 	lockMode, lockedUntil := policyOf(mode.Lock)
-	body := lend(data)
-	defer body.takeBack()
+	body := remote.Lend(data)
+	defer body.TakeBack()
 	_, err = client.Upload(ctx, body, &blockblob.UploadOptions{
 		TransactionalValidation: checked(data), AccessConditions: conditions(mode), Tier: s.tier, CPKScopeInfo: s.scope,
 		ImmutabilityPolicyMode: lockMode, ImmutabilityPolicyExpiryTime: lockedUntil,
@@ -76,9 +74,10 @@ func (s *service) Begin(ctx context.Context, path string, _ int64, mode store.Mo
 func (u *upload) Part(ctx context.Context, index int, data []byte) error {
 	// All of a blob's block ids must have one length.
 	block := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%.24s%06d", u.id, index))
-	body := lend(data)
-	defer body.takeBack()
-	_, err := u.client.StageBlock(ctx, block, body, &blockblob.StageBlockOptions{TransactionalValidation: checked(data), CPKScopeInfo: u.scope})
+	body := remote.Lend(data)
+	defer body.TakeBack()
+	options := &blockblob.StageBlockOptions{TransactionalValidation: checked(data), CPKScopeInfo: u.scope}
+	_, err := u.client.StageBlock(ctx, block, body, options)
 	if err == nil {
 		u.blocks.Set(index, block)
 	}
@@ -110,32 +109,3 @@ func (*upload) Abort(context.Context) error { return nil }
 
 // AbortUploads finds nothing to do, for the reason that Abort does not.
 func (*service) AbortUploads(context.Context, string, time.Time) (int, error) { return 0, nil }
-
-// loan is a request body whose bytes can be taken back. After an early answer or
-// a cancellation, net/http may still be reading it when the request returns.
-type loan struct {
-	mu     sync.Mutex
-	reader *bytes.Reader
-}
-
-func lend(data []byte) *loan { return &loan{reader: bytes.NewReader(data)} }
-
-func (l *loan) takeBack() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.reader.Reset(nil)
-}
-
-func (l *loan) Read(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.reader.Read(p)
-}
-
-func (l *loan) Seek(offset int64, whence int) (int64, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.reader.Seek(offset, whence)
-}
-
-func (*loan) Close() error { return nil }

@@ -46,7 +46,9 @@ func (c chosen) ListVersions(ctx context.Context, folder, after string, visit fu
 }
 
 // list goes on after the last file visited, so that a second attempt visits none twice.
-func list[T store.Listed](ctx context.Context, c chosen, listerOf func(store.Store) store.Lister[T], folder, after string, visit func(T) error) error {
+func list[T store.Listed](
+	ctx context.Context, c chosen, listerOf func(store.Store) store.Lister[T], folder, after string, visit func(T) error,
+) error {
 	var stopped error
 	prefix := uri.Join(folder, "")
 	err := c.choose(ctx, prefix, func(ctx context.Context, s store.Store) error {

@@ -59,17 +59,19 @@ func (s *service) Put(ctx context.Context, path string, data []byte, mode store.
 	if err := s.checkMode(ctx, path, mode); err != nil {
 		return remote.Failure("write", path, err)
 	}
-	_, err := s.write(ctx, s.target(path, mode), data, mode.Lock)
+	_, err := s.write(ctx, s.target(path, mode), data, remote.CRC32C(data), mode.Lock)
 	return remote.Failure("write", path, s.explainWrite(ctx, path, mode, err))
 }
 
-func (s *service) write(ctx context.Context, target *storage.ObjectHandle, data []byte, lock store.Lock) (*storage.ObjectAttrs, error) {
+func (s *service) write(
+	ctx context.Context, target *storage.ObjectHandle, data []byte, crc uint32, lock store.Lock,
+) (*storage.ObjectAttrs, error) {
 	attrs, err := s.encrypted(func() (*storage.ObjectAttrs, error) {
 		w := target.NewWriter(ctx)
 		w.ChunkSize = 0 // One request, and no 16 MiB buffer.
 		w.ContentType, w.KMSKeyName, w.StorageClass = contentType, s.kmsKey, s.class
 		w.Retention = retention(lock)
-		w.CRC32C, w.SendCRC32C = remote.CRC32C(data), true
+		w.CRC32C, w.SendCRC32C = crc, true
 		_, writeErr := w.Write(data)
 		// Close has the service's answer, where Write may have only a closed pipe.
 		err := cmp.Or(w.Close(), writeErr)

@@ -29,6 +29,7 @@ type upload struct {
 	path, folder string
 	mode         store.Mode
 	parts        remote.Parts[*storage.ObjectHandle]
+	crcs         remote.Parts[remote.PartCRC]
 }
 
 func isPart(key string) bool { return strings.HasPrefix(uri.Base(uri.Dir(key)), partsFolderPrefix) }
@@ -46,13 +47,17 @@ func (u *upload) temporary() *storage.ObjectHandle {
 }
 
 func (u *upload) Part(ctx context.Context, index int, data []byte) error {
-	part := u.temporary()
-	attrs, err := u.write(ctx, part, data, store.Lock{})
+	part, crc := u.temporary(), remote.CRC32C(data)
+	attrs, err := u.write(ctx, part, data, crc, store.Lock{})
 	if err == nil {
 		u.parts.Set(index, part.Generation(attrs.Generation))
+		u.crcs.Set(index, remote.PartCRC{Sum: crc, Length: len(data)})
 	}
 	return remote.Failure("write", u.path, err)
 }
+
+// Checksum serves store.ChecksumOf.
+func (u *upload) Checksum() store.Checksum { return remote.JoinCRCs(&u.crcs) }
 
 func (u *upload) Commit(ctx context.Context) error {
 	if err := u.join(ctx); err != nil {
@@ -120,12 +125,12 @@ func (s *service) AbortUploads(ctx context.Context, folder string, before time.T
 // It deletes by generation, or a bucket that keeps versions would keep a copy of the file's rows.
 func (s *service) removeParts(ctx context.Context, folder string, stale func(written time.Time) bool) (int, error) {
 	var parts []*storage.ObjectHandle
-	doomed := map[string]bool{}
+	abandoned := map[string]bool{}
 	err := s.each(ctx, folder, storage.Query{Versions: true}, func(attrs *storage.ObjectAttrs) error {
 		if isPart(attrs.Name) {
 			parts = append(parts, s.bucket(folder).Object(attrs.Name).Generation(attrs.Generation))
 			if stale(attrs.Updated) {
-				doomed[uri.Dir(attrs.Name)] = true
+				abandoned[uri.Dir(attrs.Name)] = true
 			}
 		}
 		return nil
@@ -136,11 +141,11 @@ func (s *service) removeParts(ctx context.Context, folder string, stale func(wri
 	var group errgroup.Group
 	group.SetLimit(deletesAtOnce)
 	for _, part := range parts {
-		if key := part.ObjectName(); doomed[uri.Dir(key)] {
+		if key := part.ObjectName(); abandoned[uri.Dir(key)] {
 			group.Go(func() error {
 				return s.remove(ctx, uri.Join(folder, strings.TrimPrefix(key, remote.Prefix(folder))), part)
 			})
 		}
 	}
-	return len(doomed), group.Wait()
+	return len(abandoned), group.Wait()
 }

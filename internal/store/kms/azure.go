@@ -92,7 +92,8 @@ func (k keyVault) call(ctx context.Context, keyID, action string, value []byte) 
 	name, version, _ := strings.Cut(keyID, "/")
 	address := k.vault + "/keys/" + name + "/" + version + "/" + action + "?api-version=7.4"
 	var answer vaultMessage
-	if err := k.post(ctx, address, jsonHeader(), vaultMessage{k.algorithm, base64.RawURLEncoding.EncodeToString(value)}, &answer); err != nil {
+	request := vaultMessage{k.algorithm, base64.RawURLEncoding.EncodeToString(value)}
+	if err := k.post(ctx, address, jsonHeader(), request, &answer); err != nil {
 		return nil, err
 	}
 	return base64.RawURLEncoding.DecodeString(strings.TrimRight(answer.Value, "="))

@@ -63,7 +63,8 @@ func Open(ctx context.Context, source Source, path string, offset, length int64)
 	}
 	if object.Size < 0 || left > 0 && response.Start != offset {
 		_ = response.Body.Close()
-		return nil, store.Object{}, fmt.Errorf("read %s: the server, or a proxy before it, did not answer with the range asked for and the file's size", path)
+		return nil, store.Object{}, fmt.Errorf("read %s: the server, or a proxy before it, "+
+			"did not answer with the range asked for and the file's size", path)
 	}
 	body := &download{ReadCloser: response.Body, ctx: ctx, object: object, left: left}
 	if left == object.Size {

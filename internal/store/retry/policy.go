@@ -82,11 +82,13 @@ func (p *Policy) backOff(ctx context.Context, s *streak, failure error) error {
 	} else if !errors.Is(failure, store.ErrTransient) {
 		return failure
 	}
-	if s.failures++; s.failures == 1 {
+	s.failures++
+	if s.failures == 1 {
 		s.since, s.delay = time.Now(), p.FirstDelay
 	}
 	if spent := time.Since(s.since); spent >= p.Patience && s.failures >= minAttempts {
-		return fmt.Errorf("%w after %d attempts in %s; check the network and the store: %w", ErrGaveUp, s.failures, spent.Round(time.Second), failure)
+		return fmt.Errorf("%w after %d attempts in %s; check the network and the store: %w",
+			ErrGaveUp, s.failures, spent.Round(time.Second), failure)
 	}
 	wait := s.delay/2 + rand.N(s.delay/2+1)
 	s.delay = min(2*s.delay, p.MaxDelay)

@@ -112,11 +112,11 @@ func (d *reader) readBody(p []byte) int {
 	ended := errors.Is(err, io.EOF) && !errors.Is(err, store.ErrTransient)
 	switch {
 	case d.offset > d.end:
-		d.final = d.spoiled("the store sent more bytes than it announced")
+		d.final = d.unusable("the store sent more bytes than it announced")
 		return 0
 	case d.offset == d.end && d.damaged():
 		// The last bytes are held back, so that a caller who stops at the size sees this too.
-		d.final = d.spoiled("the bytes read do not have the store's " + d.object.Checksum.Algorithm + " checksum")
+		d.final = d.unusable("the bytes read do not have the store's " + d.object.Checksum.Algorithm + " checksum")
 		return 0
 	case err == nil:
 	case d.offset == d.end && ended:
@@ -125,7 +125,7 @@ func (d *reader) readBody(p []byte) int {
 		// Nothing is left to resume: this is the back end's verdict on the checksum.
 		d.final = d.dog.explain(d.path, err)
 	case ended || errors.Is(err, io.ErrUnexpectedEOF):
-		d.broken = d.spoiled(fmt.Sprintf("the download ended %d bytes early", d.end-d.offset))
+		d.broken = d.unusable(fmt.Sprintf("the download ended %d bytes early", d.end-d.offset))
 	default:
 		d.broken = d.dog.explain(d.path, err)
 	}
@@ -149,13 +149,13 @@ func (d *reader) resume() error {
 		return err
 	}
 	if object.Version != d.object.Version || object.Size != d.object.Size {
-		return d.spoiled("the file was replaced while it was read")
+		return d.unusable("the file was replaced while it was read")
 	}
 	d.broken, d.resumed, d.bodySums = nil, true, false
 	return nil
 }
 
-func (d *reader) spoiled(why string) error {
+func (d *reader) unusable(why string) error {
 	return fmt.Errorf("%s: %s: %w", d.path, why, store.ErrTransient)
 }
 

@@ -85,7 +85,8 @@ func (r *router) pick(ctx context.Context, path string) (store.Store, error) {
 	case u.Scheme == "":
 		return nil, fmt.Errorf("%q is a relative path; give a full one, or use read-from to say where such files are", path)
 	case !known:
-		return nil, fmt.Errorf("%s: icemirror cannot reach %s storage; use read-from to say where else the files are, such as on a mounted disk", path, u.Scheme)
+		return nil, fmt.Errorf("%s: icemirror cannot reach %s storage; "+
+			"use read-from to say where else the files are, such as on a mounted disk", path, u.Scheme)
 	case u.Authority == "":
 		return nil, fmt.Errorf("%s names no bucket; correct it, or use read-from to say where the file is", path)
 	}

@@ -81,7 +81,8 @@ func (s *service) describeCopy(ctx context.Context, source original, to string) 
 	if copied.Checksum.Sum == nil {
 		copied.Checksum = source.Checksum
 	}
-	if copied.Size != source.Size || copied.Checksum.Algorithm == source.Checksum.Algorithm && !bytes.Equal(copied.Checksum.Sum, source.Checksum.Sum) {
+	sameKind := copied.Checksum.Algorithm == source.Checksum.Algorithm
+	if copied.Size != source.Size || sameKind && !bytes.Equal(copied.Checksum.Sum, source.Checksum.Sum) {
 		return store.Object{}, remote.Because(store.ErrTransient, "the copy differs from the source")
 	}
 	return copied, nil

@@ -13,6 +13,8 @@ import (
 	awsxml "github.com/aws/aws-sdk-go-v2/aws/protocol/xml"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/icemirror/icemirror/internal/store/remote"
 )
 
 // The requests that carry a file's bytes are made here, with only their address and signature from the SDK.
@@ -53,8 +55,8 @@ func (s *service) send(ctx context.Context, at location, query string, header ht
 	}
 	switch {
 	case len(data) > maxJoined:
-		body := &borrowed{data: bytes.NewReader(data)}
-		defer body.Close()
+		body := remote.Lend(data)
+		defer body.TakeBack()
 		request.Body = body
 	case len(data) > 0:
 		// Only a body that the transport knows to be in memory leaves in one packet with its headers.
@@ -76,7 +78,9 @@ func (s *service) send(ctx context.Context, at location, query string, header ht
 }
 
 // newRequest returns a signed request, to which a body of that length may be added.
-func (s *service) newRequest(ctx context.Context, method string, at location, query string, header http.Header, length int) (*http.Request, error) {
+func (s *service) newRequest(
+	ctx context.Context, method string, at location, query string, header http.Header, length int,
+) (*http.Request, error) {
 	if at.key == "" {
 		return nil, errors.New("the path names a bucket, and no file in it")
 	}
@@ -119,37 +123,4 @@ func readRefusal(response *http.Response) error {
 	}
 	status := http.StatusText(response.StatusCode)
 	return &smithy.GenericAPIError{Code: cmp.Or(said.Code, strings.ReplaceAll(status, " ", "")), Message: cmp.Or(said.Message, status)}
-}
-
-// borrowed is a body whose bytes are the caller's again after Close. The transport may go on
-// reading after a request has failed, when the buffer already holds another file.
-type borrowed struct {
-	mu   sync.Mutex
-	data *bytes.Reader
-}
-
-func (b *borrowed) Read(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.data.Read(p)
-}
-
-// WriteTo and Len let package httpclient send the bytes without copying them.
-func (b *borrowed) WriteTo(w io.Writer) (int64, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.data.WriteTo(w)
-}
-
-func (b *borrowed) Len() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.data.Len()
-}
-
-func (b *borrowed) Close() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.data.Reset(nil)
-	return nil
 }

@@ -100,7 +100,8 @@ func (s *service) explain(ctx context.Context, err error) error {
 		code = "PreconditionFailed"
 	}
 	region := response.Response.Header.Get("X-Amz-Bucket-Region")
-	if region != "" && (status == http.StatusMovedPermanently || code == "AuthorizationHeaderMalformed" || code == "IllegalLocationConstraintException") {
+	misdirected := code == "AuthorizationHeaderMalformed" || code == "IllegalLocationConstraintException"
+	if region != "" && (status == http.StatusMovedPermanently || misdirected) {
 		return wrongRegionError{region}
 	}
 	switch code {

@@ -128,7 +128,8 @@ func (u *upload) Abort(ctx context.Context) error {
 }
 
 func (s *service) abort(ctx context.Context, at location, id *string) error {
-	_, err := request(ctx, s, at, s.client.AbortMultipartUpload, &sdk.AbortMultipartUploadInput{Bucket: &at.bucket, Key: &at.key, UploadId: id})
+	input := &sdk.AbortMultipartUploadInput{Bucket: &at.bucket, Key: &at.key, UploadId: id}
+	_, err := request(ctx, s, at, s.client.AbortMultipartUpload, input)
 	if errors.Is(err, errNoUpload) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"time"
@@ -31,6 +32,13 @@ func (s suite) parts() {
 		group.Go(func() error { return upload.Part(s.Context(), index, part) })
 	}
 	s.must(group.Wait())
+	if kept := store.ChecksumOf(upload); kept.Algorithm != "" {
+		whole := kept.NewHash()
+		whole.Write(data)
+		if want := whole.Sum(nil); !bytes.Equal(kept.Sum, want) {
+			s.Errorf("the upload's %s is %x, want %x", kept.Algorithm, kept.Sum, want)
+		}
+	}
 	_, err := s.store.Stat(s.Context(), s.path(name))
 	s.wantCause("Stat before Commit", err, store.ErrNotFound)
 	s.wantNames("")

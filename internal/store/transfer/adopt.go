@@ -17,7 +17,7 @@ func (c *copying) look(ctx context.Context, digest func(context.Context) (Result
 		return Result{}, false, nil
 	}
 	if err != nil {
-		return Result{}, false, blame("destination", "look for", c.Destination, err)
+		return Result{}, false, sideError("destination", "look for", c.Destination, err)
 	}
 	source, err := digest(ctx)
 	if err != nil {
@@ -52,7 +52,7 @@ func (c *copying) settle(ctx context.Context, sent Result, err error) (Result, e
 func (c *copying) adopt(ctx context.Context, source Result) (Result, error) {
 	existing, err := c.lane.Hash(ctx, c.To, c.Destination)
 	if err != nil {
-		return Result{}, blame("destination", "check", c.Destination, err)
+		return Result{}, sideError("destination", "check", c.Destination, err)
 	}
 	if existing != source {
 		return Result{}, c.differs(existing, source)

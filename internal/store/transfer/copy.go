@@ -44,7 +44,7 @@ type Result struct {
 // content, and gives Adopted or, unless the mode is Replace, ErrDiffers.
 func (l *Lane) Copy(ctx context.Context, job Job) (Result, error) {
 	c := &copying{lane: l, Job: job}
-	result, err := untilUnspoiled(func() (Result, error) { return c.attempt(ctx) })
+	result, err := withRereads(func() (Result, error) { return c.attempt(ctx) })
 	if err != nil {
 		return Result{}, err
 	}
@@ -140,7 +140,7 @@ func (c *copying) copyParts(ctx context.Context, object store.Object) (Result, e
 			}
 			defer body.Close()
 			if now.Version != object.Version || now.Size != object.Size {
-				return sourceError(c.Source, spoiledError{errors.New("the file was replaced while it was read")})
+				return sourceError(c.Source, rereadError{errors.New("the file was replaced while it was read")})
 			}
 			return c.fill(body, buffer)
 		},
@@ -160,7 +160,7 @@ func (c *copying) fill(body io.Reader, buffer []byte) error {
 		filled += n
 		switch ended := errors.Is(err, io.EOF) && !errors.Is(err, store.ErrTransient); {
 		case filled > len(buffer) || ended && filled < len(buffer):
-			return sourceError(c.Source, spoiledError{fmt.Errorf("the store did not send the %d bytes that it announced", len(buffer))})
+			return sourceError(c.Source, rereadError{fmt.Errorf("the store did not send the %d bytes that it announced", len(buffer))})
 		case ended:
 			return nil
 		case err != nil:

@@ -19,29 +19,29 @@ var (
 // readAttempts bounds how often a file is read from its start.
 const readAttempts = 4
 
-// spoiledError is a failure that no retry of one request mends: the bytes read so
+// rereadError is a failure that no retry of one request mends: the bytes read so
 // far are damaged, or belong to a file that has been replaced.
-type spoiledError struct{ error }
+type rereadError struct{ error }
 
-func (e spoiledError) Unwrap() error { return e.error }
+func (e rereadError) Unwrap() error { return e.error }
 
 // bodyError marks the failures of a body that are worth a fresh start.
 func bodyError(err error) error {
 	if errors.Is(err, store.ErrTransient) && !errors.Is(err, retry.ErrGaveUp) {
-		return spoiledError{err}
+		return rereadError{err}
 	}
 	return err
 }
 
-// untilUnspoiled starts again whenever what was read turns out to be spoiled, or the store has lost what was sent.
-func untilUnspoiled(attempt func() (Result, error)) (Result, error) {
+// withRereads starts again whenever what was read turns out to be unusable, or the store has lost what was sent.
+func withRereads(attempt func() (Result, error)) (Result, error) {
 	for count := 1; ; count++ {
 		result, err := attempt()
-		if _, spoiled := errors.AsType[spoiledError](err); !spoiled && !errors.Is(err, store.ErrUploadLost) {
+		if _, reread := errors.AsType[rereadError](err); !reread && !errors.Is(err, store.ErrUploadLost) {
 			return result, err
 		}
 		if count == readAttempts {
-			// Not a spoiledError any more, so that an outer loop does not multiply the attempts.
+			// Not a rereadError any more, so that an outer loop does not multiply the attempts.
 			return Result{}, fmt.Errorf("%s (%w, %d times in a row)", err.Error(), store.ErrTransient, count)
 		}
 	}
@@ -51,15 +51,15 @@ func sourceError(path string, err error) error {
 	if errors.Is(err, store.ErrNotFound) {
 		return fmt.Errorf("%s is %w", path, ErrSourceMissing)
 	}
-	return blame("source", "read", path, err)
+	return sideError("source", "read", path, err)
 }
 
 func destinationError(path string, err error) error {
-	return blame("destination", "write", path, err)
+	return sideError("destination", "write", path, err)
 }
 
-// blame names the side, and the file unless the store has done so. It passes nil through.
-func blame(side, action, path string, err error) error {
+// sideError names the side, and the file unless the store has done so. It passes nil through.
+func sideError(side, action, path string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -87,13 +87,13 @@ func abort(ctx context.Context, upload store.Upload) {
 func (c *copying) fillUpload(ctx context.Context, from content, upload store.Upload, size int64) (Result, error) {
 	digest := sha256.New()
 	sums, checksum := summing(from.checksum, digest, upload)
-	p := pump{copying: c, from: from, upload: upload, partSize: size, sums: sums}
+	p := partMover{copying: c, from: from, upload: upload, partSize: size, sums: sums}
 	if err := p.run(ctx); err != nil {
 		return Result{}, err
 	}
 	if !bytes.Equal(checksum(), from.checksum.Sum) {
 		mismatch := fmt.Errorf("the bytes read do not have the store's %s checksum", from.checksum.Algorithm)
-		return Result{}, sourceError(c.Source, spoiledError{mismatch})
+		return Result{}, sourceError(c.Source, rereadError{mismatch})
 	}
 	sent := Result{Size: from.size, SHA256: hex.EncodeToString(digest.Sum(nil))}
 	return sent, c.checkWanted(sent)

@@ -15,7 +15,7 @@ const streamBuffer = 128 << 10
 
 // Hash reads a whole file and returns its size and SHA-256.
 func (l *Lane) Hash(ctx context.Context, s store.Store, path string) (Result, error) {
-	return untilUnspoiled(func() (Result, error) {
+	return withRereads(func() (Result, error) {
 		sum := sha256.New()
 		size, err := l.Download(ctx, s, path, sum)
 		if err != nil {

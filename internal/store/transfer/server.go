@@ -47,7 +47,7 @@ func (c *copying) copyOnServer(ctx context.Context, limit int64) (result Result,
 	if object.Checksum.Algorithm == "" {
 		// No file goes on record without a digest.
 		result, err = c.lane.Hash(ctx, c.To, c.Destination)
-		return result, err == nil, blame("destination", "check", c.Destination, err)
+		return result, err == nil, sideError("destination", "check", c.Destination, err)
 	}
 	return Result{Size: object.Size, Checksum: object.Checksum.Algorithm + ":" + hex.EncodeToString(object.Checksum.Sum)}, true, nil
 }

@@ -41,7 +41,7 @@ func (l *Lane) Write(ctx context.Context, to store.Store, path string, from io.R
 			})
 			return Result{Size: size, SHA256: hex.EncodeToString(sum.Sum(nil))}, err
 		}}
-		return untilUnspoiled(func() (Result, error) { return c.sendParts(ctx, from) })
+		return withRereads(func() (Result, error) { return c.sendParts(ctx, from) })
 	}
 	if err := l.pay(ctx, size); err != nil {
 		return Result{}, err

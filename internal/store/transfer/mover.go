@@ -10,9 +10,9 @@ import (
 	"github.com/icemirror/icemirror/internal/store"
 )
 
-// pump moves a file's parts in parallel and writes them to sums in order. Parts
+// partMover moves a file's parts in parallel and writes them to sums in order. Parts
 // are admitted in order too, so the one that others wait for has its memory.
-type pump struct {
+type partMover struct {
 	*copying
 	from     content
 	upload   store.Upload
@@ -29,7 +29,7 @@ type part struct {
 	turn, hashed chan struct{}
 }
 
-func (p *pump) run(ctx context.Context) error {
+func (p *partMover) run(ctx context.Context) error {
 	ctx, p.fail = context.WithCancelCause(ctx)
 	defer p.fail(nil)
 	var running sync.WaitGroup
@@ -55,14 +55,14 @@ func (p *pump) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (p *pump) admit(ctx context.Context, length int64) (*request, error) {
+func (p *partMover) admit(ctx context.Context, length int64) (*request, error) {
 	if err := p.lane.pay(ctx, length); err != nil {
 		return nil, err
 	}
 	return p.lane.acquire(ctx, capacity(length))
 }
 
-func (p *pump) move(ctx context.Context, at part, buffer []byte) error {
+func (p *partMover) move(ctx context.Context, at part, buffer []byte) error {
 	if err := p.from.read(ctx, at.offset, buffer); err != nil {
 		return err
 	}
