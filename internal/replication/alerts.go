@@ -37,7 +37,7 @@ func (s *run) guard(ctx context.Context, pass *Pass) error {
 		return err
 	}
 	if pin.Until.IsZero() {
-		alert = s.qualify(ctx, alert)
+		alert = s.withRemovalWarning(ctx, alert)
 	}
 	s.alert(alert)
 	return nil

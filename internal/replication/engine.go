@@ -20,10 +20,8 @@ import (
 	"github.com/icemirror/icemirror/internal/ui/progress"
 )
 
-const (
-	// maxRestarts bounds the restarts in a row that copy nothing.
-	maxRestarts = 8
-)
+// maxRestarts bounds the restarts in a row that copy nothing.
+const maxRestarts = 8
 
 // Engine is what all tables' passes share. It is safe for concurrent use, on different tables.
 type Engine struct {
@@ -79,8 +77,8 @@ type run struct {
 	vanished []string
 	// filling says that the last attempt published a version, and left history for the next.
 	filling bool
-	// untidy says that the next pass has work to do, even if neither pointer moves.
-	untidy bool
+	// workLeft says that the next pass has work to do, even if neither pointer moves.
+	workLeft bool
 }
 
 func (e *Engine) newRun(request Request) *run {
@@ -110,7 +108,8 @@ func (s *run) repeat(ctx context.Context, attempt func(context.Context) error) R
 		if s.filling && err == nil {
 			err = ctx.Err()
 		}
-		if again := s.filling && err == nil || WorthAnotherAttempt(err); !again || restarts == maxRestarts || ctx.Err() != nil {
+		again := s.filling && err == nil || WorthAnotherAttempt(err)
+		if !again || restarts == maxRestarts || ctx.Err() != nil {
 			s.result.end(err)
 			return s.result
 		}

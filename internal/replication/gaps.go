@@ -95,9 +95,9 @@ func (p *Pass) SkipBroken(err error, settings config.Settings) error {
 	return nil
 }
 
-// judge decides what a step's missing files mean: that the source has moved on, that
+// handleGaps decides what a step's missing files mean: that the source has moved on, that
 // old snapshots are to be left out, or that nothing can be published.
-func (s *run) judge(ctx context.Context, pass *Pass, err error) error {
+func (s *run) handleGaps(ctx context.Context, pass *Pass, err error) error {
 	lack, ok := errors.AsType[*LackError](err)
 	if !ok {
 		return err

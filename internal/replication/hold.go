@@ -34,7 +34,8 @@ func (s *run) checkReplacement(ctx context.Context, t *target, version replica.V
 		return s.record(ctx, t, summary, state.Receipt{Kind: state.Release, Subject: uuid, Reason: "the table that replaced it is followed"})
 	}
 	s.result.BehindSince = version.GapTo(nil).Since
-	reason := fmt.Sprintf("the source is now another table (UUID %s, not %s), so the replica keeps the earlier one", uuid, summary.Origin.UUID)
+	reason := fmt.Sprintf("the source is now another table (UUID %s, not %s), so the replica keeps the earlier one",
+		uuid, summary.Origin.UUID)
 	text := replica.RecreatedText(reason, s.name)
 	if summary.Hold == nil || summary.Hold.Subject != uuid {
 		if err := s.record(ctx, t, summary, state.Receipt{Kind: state.Hold, Subject: uuid, Reason: reason}); err != nil {

@@ -132,7 +132,8 @@ func (s *run) refusal(ctx context.Context, receipts string, name catalog.Name, s
 	}
 	if seen == replica.Promoted && replica.IsDropped(r.Summary()) {
 		// No failback is left to run.
-		return replica.Refuse(replica.NameTaken, s.sourceName, name.String(), "it is a promoted table whose drop a failback has taken to the source")
+		return replica.Refuse(replica.NameTaken, s.sourceName, name.String(),
+			"it is a promoted table whose drop a failback has taken to the source")
 	}
 	return replica.Refuse(seen, s.sourceName, name.String(), "")
 }
@@ -147,7 +148,7 @@ func (s *run) readDestination(ctx context.Context, name catalog.Name, at catalog
 	case errors.Is(err, store.ErrDenied) && uri.Parse(at.Location).Scheme == uri.File && !inside:
 		refusal := replica.Refuse(replica.NameTaken, s.sourceName, name.String(), "")
 		refusal.Reason += "; if it is one, correct destination.warehouse, which does not hold " + at.Location
-		return document, passing{refusal}
+		return document, temporaryRefusal{refusal}
 	case replica.IsLost(err) && inside:
 		// A failure, which a repair may end at any time, and no refusal that is to be remembered.
 		reason := replica.Refuse(replica.Unreadable, s.sourceName, name.String(), err.Error()).Reason
@@ -175,7 +176,7 @@ func (s *run) recognise(ctx context.Context, name catalog.Name, t *target, docum
 		return replica.ErrChanged
 	}
 	if !ours && before.Promoted == nil && document.IsAheadOf(t.Ledger) {
-		return passing{s.to.RefuseAhead(t.Ledger, name)}
+		return temporaryRefusal{s.to.RefuseAhead(t.Ledger, name)}
 	}
 	if !ours {
 		return s.refusal(ctx, t.Folder(), name, replica.Diverged)

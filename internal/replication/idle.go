@@ -33,10 +33,10 @@ func (n lastSeen) wasInStep(at catalog.Pointer) bool {
 	return n.Warehouse != "" && at.Same(n.Destination)
 }
 
-// passing marks a refusal that may end while the pointer stays as it is.
-type passing struct{ *replica.Refusal }
+// temporaryRefusal marks a refusal that may end while the pointer stays as it is.
+type temporaryRefusal struct{ *replica.Refusal }
 
-func (p passing) Unwrap() error { return p.Refusal }
+func (p temporaryRefusal) Unwrap() error { return p.Refusal }
 
 func (s *run) notes() ledger.Notes[lastSeen] {
 	return ledger.NotesOn[lastSeen](s.to.Index, pointersTopic)
@@ -108,16 +108,16 @@ func (s *run) forgetSource() {
 	}
 }
 
-// toldByPointer are the states that end only if the destination's pointer moves.
-var toldByPointer = []replica.State{replica.Promoted, replica.FailingBack, replica.Diverged, replica.NameTaken}
+// endedByPointer are the states that end only if the destination's pointer moves.
+var endedByPointer = []replica.State{replica.Promoted, replica.FailingBack, replica.Diverged, replica.NameTaken}
 
 // rememberRefusal notes an error that stands for as long as the destination's pointer does, and returns it.
 func (s *run) rememberRefusal(at catalog.Pointer, err error) error {
 	refusal, refused := errors.AsType[*replica.Refusal](err)
-	if !refused || s.DryRun || errors.As(err, new(passing)) {
+	if !refused || s.DryRun || errors.As(err, new(temporaryRefusal)) {
 		return err
 	}
-	if !slices.Contains(toldByPointer, refusal.State) {
+	if !slices.Contains(endedByPointer, refusal.State) {
 		return err
 	}
 	seen := lastSeen{Destination: bare(at), Receipts: s.result.Receipts, Point: s.result.Point, Refusal: refusal}

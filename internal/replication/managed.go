@@ -25,21 +25,21 @@ func (s *run) maintain(ctx context.Context) {
 	}
 }
 
-// doubts picks the files that a receipt no longer vouches for, since a service that manages the folder may remove all that
+// filesToRecheck picks the files that a receipt no longer vouches for, since a service that manages the folder may remove all that
 // the catalog's version does not reach. Only the top of that version is read, so a pass still costs what has changed.
-func (s *run) doubts(ctx context.Context, t *target) func(path string) bool {
+func (s *run) filesToRecheck(ctx context.Context, t *target) func(path string) bool {
 	if !s.to.Managed() {
 		return nil
 	}
 	reached := map[string]bool{}
-	for _, path := range s.topOf(ctx, t) {
+	for _, path := range s.topFiles(ctx, t) {
 		reached[path] = true
 	}
 	return func(path string) bool { return !reached[path] }
 }
 
-// topOf returns a replica's manifest lists and statistics, and its current snapshot's manifests, as far as they can be read.
-func (s *run) topOf(ctx context.Context, t *target) (paths []string) {
+// topFiles returns a replica's manifest lists and statistics, and its current snapshot's manifests, as far as they can be read.
+func (s *run) topFiles(ctx context.Context, t *target) (paths []string) {
 	if !t.registered || t.pointer == nil {
 		return nil
 	}
@@ -67,8 +67,8 @@ func (s *run) mustLookAgain(ctx context.Context, pass *Pass, began time.Time) bo
 	return time.Since(began) > lookAgainAfter && pass.files.Done().BytesCopied > s.result.Totals.BytesCopied && s.to.Removal(ctx) != ""
 }
 
-// qualify keeps a guard's alert from promising what a pin cannot do.
-func (s *run) qualify(ctx context.Context, alert string) string {
+// withRemovalWarning keeps a guard's alert from promising what a pin cannot do.
+func (s *run) withRemovalWarning(ctx context.Context, alert string) string {
 	if alert == "" {
 		return ""
 	}

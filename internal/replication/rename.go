@@ -134,7 +134,7 @@ func (s *run) dropFormer(ctx context.Context, former formerName) {
 		s.warn(fmt.Sprintf("the replica's former name %s changed during the pass, and is left as it is", former.name))
 	}
 	if err != nil {
-		s.untidy = true
+		s.workLeft = true
 		s.warn(fmt.Sprintf("the replica's former name %s is still in the destination catalog; %s: %v",
 			former.name, s.to.HowToDrop("it", former.name), err))
 	}

@@ -18,17 +18,17 @@ func (s *run) copyFiles(ctx context.Context, pass *Pass, began time.Time) error 
 	last := pass.files.Base.Published
 	seeding := last == nil || last.History.Filling
 	if !seeding || len(pass.wanted) < 2 || !isCurrent(pass.version, pass.wanted[0].ID) || !s.canBackfill(ctx) {
-		return s.judge(ctx, pass, pass.Copy(ctx))
+		return s.handleGaps(ctx, pass, pass.Copy(ctx))
 	}
 	allowed, planning := cmp.Or(s.engine.FirstPublishAfter, firstPublishAfter), time.Since(began)
-	if err := s.judge(ctx, pass, pass.copy(ctx, pass.wanted[:1], time.Time{})); err != nil {
+	if err := s.handleGaps(ctx, pass, pass.copy(ctx, pass.wanted[:1], time.Time{})); err != nil {
 		return err
 	}
 	until := began.Add(allowed)
 	if last != nil {
 		until = time.Now().Add(fillingRound * max(allowed, planning))
 	}
-	return s.judge(ctx, pass, pass.copy(ctx, pass.wanted[1:], until))
+	return s.handleGaps(ctx, pass, pass.copy(ctx, pass.wanted[1:], until))
 }
 
 // canBackfill reports whether older snapshots can be added to a published version.

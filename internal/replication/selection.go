@@ -33,7 +33,8 @@ func (e *Engine) RecordSelection(ctx context.Context, rules []config.Rule, choic
 	replicated := map[string]bool{}
 	for _, pass := range passes {
 		refusal, refused := errors.AsType[*replica.Refusal](pass.Err)
-		replicated[pass.Table] = pass.Point != nil || refused && refusal.State != replica.NameTaken && !errors.Is(pass.Err, replica.ErrRetired)
+		stoppedReplica := refused && refusal.State != replica.NameTaken && !errors.Is(pass.Err, replica.ErrRetired)
+		replicated[pass.Table] = pass.Point != nil || stoppedReplica
 	}
 	for _, table := range choice.Tables {
 		if replicated[table.Source.String()] {

@@ -61,7 +61,7 @@ func (s *run) sync(ctx context.Context) error {
 		return err
 	}
 	s.maintain(ctx)
-	if err := s.keepRegistered(ctx, t); err != nil || s.untidy {
+	if err := s.keepRegistered(ctx, t); err != nil || s.workLeft {
 		return err
 	}
 	return s.remember(source.pointer)
@@ -133,12 +133,12 @@ func (s *run) isUpToDate(t *target, version replica.Version) bool {
 func (s *run) update(ctx context.Context, t *target, version replica.Version) error {
 	began := time.Now()
 	job := s.job(ctx, t, version)
-	job.Doubts = s.doubts(ctx, t)
+	job.RecheckIf = s.filesToRecheck(ctx, t)
 	pass := NewPass(job, version, s.shape())
 	pass.ViewDefaults = s.viewDefaults
 	s.warnOfLimits(t, version)
 	s.showGap(t, version)
-	if err := s.judge(ctx, pass, pass.Plan(ctx)); err != nil {
+	if err := s.handleGaps(ctx, pass, pass.Plan(ctx)); err != nil {
 		return err
 	}
 	s.warnOfEncryption(t, version)

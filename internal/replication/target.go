@@ -56,10 +56,12 @@ func (s *run) chooseTarget(ctx context.Context, current *target, version replica
 
 // checkKind refuses a name that the destination has for a view in place of a table, or the reverse.
 func (s *run) checkKind(ctx context.Context) error {
-	other, kinds := s.Destination, "a table at the source and a view"
-	if other.View = !other.View; !other.View {
+	kinds := "a table at the source and a view"
+	if s.Destination.View {
 		kinds = "a view at the source and a table"
 	}
+	other := s.Destination
+	other.View = !other.View
 	// Not every catalog has views, or lets us look at them.
 	if at, _ := s.to.Load(ctx, other); at == nil {
 		return nil
@@ -73,7 +75,7 @@ func (s *run) checkCase(ctx context.Context, summary ledger.Summary, same bool) 
 	if same || last == nil || last.Table == name || !strings.EqualFold(last.Table, name) {
 		return nil
 	}
-	if inUse, err := s.hasTwin(ctx, summary); !inUse {
+	if inUse, err := s.sourceStillThere(ctx, summary); !inUse {
 		return err
 	}
 	err := fmt.Errorf("the name %s is %w: the destination catalog ignores case, and the replica of %s has it; "+
@@ -116,7 +118,9 @@ func (s *run) earlierReplica(ctx context.Context, version replica.Version, repla
 }
 
 // chooseAmong returns the replica of this table that is this config's, if one is.
-func (s *run) chooseAmong(ctx context.Context, registrations []ledger.Registration, version replica.Version) (renamed *ledger.Ledger, _ error) {
+func (s *run) chooseAmong(
+	ctx context.Context, registrations []ledger.Registration, version replica.Version,
+) (renamed *ledger.Ledger, _ error) {
 	var others []string
 	for _, registration := range registrations {
 		if err := s.to.CheckRegistered(registration.Receipts); err != nil {
@@ -143,9 +147,9 @@ func (s *run) chooseAmong(ctx context.Context, registrations []ledger.Registrati
 		case source == s.sourceName:
 			others = append(others, name)
 		case owned || likely && renamed == nil:
-			if twin, err := s.hasTwin(ctx, summary); err != nil {
+			if stillThere, err := s.sourceStillThere(ctx, summary); err != nil {
 				return nil, err
-			} else if !twin {
+			} else if !stillThere {
 				renamed = l
 			}
 		}
@@ -171,9 +175,9 @@ func (s *run) owns(sourceText, nameText string) (owned, likely bool) {
 	return false, slices.Equal(name.Namespace, s.Destination.Namespace) || sourceText == nameText && s.sourceName == s.name
 }
 
-// hasTwin reports whether a replica's source is still there under its own name.
+// sourceStillThere reports whether a replica's source is still there under its own name.
 // Then the table in hand is not that one renamed, but a second registration of its metadata.
-func (s *run) hasTwin(ctx context.Context, summary ledger.Summary) (bool, error) {
+func (s *run) sourceStillThere(ctx context.Context, summary ledger.Summary) (bool, error) {
 	name, err := catalog.ParseName(summary.SourceName())
 	if err != nil {
 		return false, err

@@ -63,7 +63,7 @@ func (e *Engine) Divide(ctx context.Context, request Request, lacking func(file 
 		}
 		pass := NewPass(job, version, s.shape())
 		s.showGap(t, version)
-		if err := s.judge(ctx, pass, pass.Plan(ctx)); err != nil {
+		if err := s.handleGaps(ctx, pass, pass.Plan(ctx)); err != nil {
 			return err
 		}
 		division = Division{Receipts: t.Folder(), Homes: append([]string{version.Home}, job.Base.Homes...)}

@@ -28,7 +28,7 @@ func (c Copier) Annotations(ctx context.Context, tables []selection.Table) []Cha
 	changes := replica.MapAtMost(atOnce, slices.Collect(maps.Values(byNamespaces)), func(tables []selection.Table) []Change {
 		return c.annotate(ctx, from, to, tables)
 	})
-	return news(ctx, slices.Concat(changes...))
+	return worthReporting(ctx, slices.Concat(changes...))
 }
 
 // annotate takes tables that share a namespace on each side, which it lists once.

@@ -61,8 +61,8 @@ func oriented[T any](c Copier, source, destination T) (from, to T) {
 	return source, destination
 }
 
-// news sorts the changes that have something to say. An interrupted copy has no failure to tell of.
-func news(ctx context.Context, changes []Change) []Change {
+// worthReporting sorts the changes that have something to say. An interrupted copy has no failure to tell of.
+func worthReporting(ctx context.Context, changes []Change) []Change {
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Summary() == "" && (c.Warning == "" || ctx.Err() != nil) })
 	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Name, b.Name) })
 	return changes

@@ -36,7 +36,7 @@ func (c Copier) Namespaces(ctx context.Context, args []string) []Change {
 			return c.copyNamespace(ctx, p, readSource, readDestination)
 		})...)
 	}
-	return news(ctx, changes)
+	return worthReporting(ctx, changes)
 }
 
 // nextRound takes namespaces of one depth, no two of which have the same destination.
@@ -111,7 +111,8 @@ type side struct {
 
 func (s *side) read(reader catalog.NamespaceReader) (err error) {
 	s.all, err = reader(s.namespace)
-	if s.exists = err == nil; errors.Is(err, catalog.ErrNotFound) {
+	s.exists = err == nil
+	if errors.Is(err, catalog.ErrNotFound) {
 		return nil
 	}
 	return err

@@ -28,23 +28,25 @@ const (
 	stageFiles     = "files"
 	stageManifests = "manifests"
 	stageHashes    = "hashes"
-	stageDoubts    = "doubts"
+	stageSuspects  = "doubts"
 )
 
-// shelf is the folder at the destination that holds one plan's batches.
-type shelf struct {
+// workFolder is the folder at the destination that holds one plan's batches.
+type workFolder struct {
 	replica.Destination
 	id string
 }
 
-func newShelf(destination replica.Destination) shelf { return shelf{destination, rand.Text()} }
+func newWorkFolder(destination replica.Destination) workFolder {
+	return workFolder{destination, rand.Text()}
+}
 
-func (s shelf) folder() string {
+func (s workFolder) root() string {
 	return uri.Join(s.Warehouse, ledger.FolderName, "work", replica.Segment(s.id))
 }
 
-func (s shelf) path(stage string, index int) string {
-	return uri.Join(s.folder(), fmt.Sprintf("%s-%08d.json", replica.Segment(stage), index))
+func (s workFolder) path(stage string, index int) string {
+	return uri.Join(s.root(), fmt.Sprintf("%s-%08d.json", replica.Segment(stage), index))
 }
 
 type batchFile[T any] struct {
@@ -53,7 +55,7 @@ type batchFile[T any] struct {
 }
 
 // write replaces, because an activity that is tried again writes its result again.
-func write[T any](ctx context.Context, s shelf, stage string, index int, items []T) error {
+func write[T any](ctx context.Context, s workFolder, stage string, index int, items []T) error {
 	data, err := json.Marshal(batchFile[T]{batchFormat, items})
 	if err != nil {
 		return err
@@ -61,7 +63,7 @@ func write[T any](ctx context.Context, s shelf, stage string, index int, items [
 	return s.Store.Put(ctx, s.path(stage, index), data, store.Replace)
 }
 
-func read[T any](ctx context.Context, s shelf, stage string, index int) ([]T, error) {
+func read[T any](ctx context.Context, s workFolder, stage string, index int) ([]T, error) {
 	path := s.path(stage, index)
 	data, err := store.ReadAll(ctx, s.Store, path)
 	if err != nil {
@@ -78,25 +80,25 @@ func read[T any](ctx context.Context, s shelf, stage string, index int) ([]T, er
 }
 
 // clear deletes the batches, if it has the right to.
-func (s shelf) clear(ctx context.Context) error {
-	err := s.Store.List(ctx, s.folder(), "", func(object store.Object) error { return s.Store.Delete(ctx, object.Path) })
+func (s workFolder) clear(ctx context.Context) error {
+	err := s.Store.List(ctx, s.root(), "", func(object store.Object) error { return s.Store.Delete(ctx, object.Path) })
 	if errors.Is(err, store.ErrDenied) {
 		return nil
 	}
 	return err
 }
 
-// packer cuts a stream of items into batches.
-type packer[T any] struct {
-	shelf shelf
-	stage string
-	items []T
-	bytes int64
+// batcher cuts a stream of items into batches.
+type batcher[T any] struct {
+	folder workFolder
+	stage  string
+	items  []T
+	bytes  int64
 	// batches is how many have been written.
 	batches int
 }
 
-func (p *packer[T]) add(ctx context.Context, item T, size int64) error {
+func (p *batcher[T]) add(ctx context.Context, item T, size int64) error {
 	p.items, p.bytes = append(p.items, item), p.bytes+max(size, 0)
 	steps := 1 + p.batches/batchesPerStep
 	if len(p.items) < min(firstBatchFiles*steps, maxBatchFiles) && p.bytes < min(firstBatchBytes*int64(steps), maxBatchBytes) {
@@ -105,11 +107,11 @@ func (p *packer[T]) add(ctx context.Context, item T, size int64) error {
 	return p.flush(ctx)
 }
 
-func (p *packer[T]) flush(ctx context.Context) error {
+func (p *batcher[T]) flush(ctx context.Context) error {
 	if len(p.items) == 0 {
 		return nil
 	}
-	if err := write(ctx, p.shelf, p.stage, p.batches, p.items); err != nil {
+	if err := write(ctx, p.folder, p.stage, p.batches, p.items); err != nil {
 		return fmt.Errorf("write a batch for the workers: %w", err)
 	}
 	p.items, p.bytes, p.batches = p.items[:0], 0, p.batches+1

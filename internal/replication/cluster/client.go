@@ -26,7 +26,7 @@ func (f *Fleet) Sync(ctx context.Context, request replication.Request) replicati
 	warehouse := sha256.Sum256([]byte(f.destination.Warehouse))
 	id := fmt.Sprintf("icemirror/%x/sync/%s", warehouse[:4], request.Destination)
 	input := job{Task: task{Source: request.Source, Destination: request.Destination, Warehouse: f.destination.Warehouse, At: request.At}}
-	done, err := f.await(ctx, id, syncWorkflow, input, request.Progress, func(now tally) {
+	done, err := f.await(ctx, id, syncWorkflow, input, request.Progress, func(now jobProgress) {
 		if request.Watch != nil && !now.BehindSince.IsZero() {
 			request.Watch(replication.Result{Table: table, Observed: time.Now().UTC(), BehindSince: now.BehindSince})
 		}
@@ -38,7 +38,9 @@ func (f *Fleet) Sync(ctx context.Context, request replication.Request) replicati
 }
 
 // await starts or joins a workflow, and shows its progress until it ends.
-func (f *Fleet) await(ctx context.Context, id, name string, input job, tracker *progress.Tracker, watch func(tally)) (done outcome, _ error) {
+func (f *Fleet) await(
+	ctx context.Context, id, name string, input job, tracker *progress.Tracker, watch func(jobProgress),
+) (done outcome, _ error) {
 	run, err := f.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: id, TaskQueue: f.queue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 	}, name, input)
@@ -57,8 +59,8 @@ func (f *Fleet) await(ctx context.Context, id, name string, input job, tracker *
 	return done, nil
 }
 
-func (f *Fleet) follow(ctx context.Context, id string, tracker *progress.Tracker, watch func(tally)) {
-	var shown tally
+func (f *Fleet) follow(ctx context.Context, id string, tracker *progress.Tracker, watch func(jobProgress)) {
+	var shown jobProgress
 	warned := false
 	for ticks := time.Tick(progressEvery); ; {
 		select {
@@ -70,7 +72,8 @@ func (f *Fleet) follow(ctx context.Context, id string, tracker *progress.Tracker
 		if err != nil {
 			// Only a worker can answer a query.
 			if !warned && ctx.Err() == nil {
-				f.log.Warn("no worker answers; still waiting for one. Start them with `icemirror worker --temporal HOST:PORT`", "task_queue", f.queue, "error", err)
+				f.log.Warn("no worker answers; still waiting for one. Start them with `icemirror worker --temporal HOST:PORT`",
+					"task_queue", f.queue, "error", err)
 			}
 			warned = true
 			continue
@@ -84,7 +87,7 @@ func (f *Fleet) follow(ctx context.Context, id string, tracker *progress.Tracker
 	}
 }
 
-func (f *Fleet) query(ctx context.Context, id string) (now tally, _ error) {
+func (f *Fleet) query(ctx context.Context, id string) (now jobProgress, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	answer, err := f.client.QueryWorkflow(ctx, id, "", progressQuery)

@@ -41,7 +41,7 @@ type stage struct {
 
 // plan is a pass or a check, divided.
 type plan struct {
-	Shelf    string               `json:"shelf"`
+	Folder   string               `json:"shelf"`
 	Division replication.Division `json:"division,omitzero"`
 	Stages   []stage              `json:"stages,omitempty"`
 	// Outcome is that of planning. Unless its status is synced, there is nothing more to do.
@@ -50,7 +50,7 @@ type plan struct {
 
 type batch struct {
 	Task     task                 `json:"task"`
-	Shelf    string               `json:"shelf"`
+	Folder   string               `json:"shelf"`
 	Division replication.Division `json:"division,omitzero"`
 	Stage    string               `json:"stage"`
 	Index    int                  `json:"index"`
@@ -58,14 +58,14 @@ type batch struct {
 
 // job is a workflow's input, and all that it carries over when it starts a fresh history.
 type job struct {
-	Task   task  `json:"task"`
-	Plan   *plan `json:"plan,omitempty"`
-	Rounds int   `json:"rounds,omitempty"`
-	Tally  tally `json:"tally,omitzero"`
+	Task     task        `json:"task"`
+	Plan     *plan       `json:"plan,omitempty"`
+	Rounds   int         `json:"rounds,omitempty"`
+	Progress jobProgress `json:"tally,omitzero"`
 }
 
-// tally is how far a workflow has come.
-type tally struct {
+// jobProgress is how far a workflow has come.
+type jobProgress struct {
 	Planned     state.Work `json:"planned"`
 	Done        outcome    `json:"done"`
 	BehindSince time.Time  `json:"behind_since,omitzero"`
@@ -101,8 +101,8 @@ func outcomeOf(r replication.Result, redactor *config.Redactor) outcome {
 
 func (o outcome) result(table string) replication.Result {
 	r := replication.Result{
-		Table: table, Status: o.Status, Warnings: o.Warnings, Alerts: o.Alerts, Receipts: o.Receipts, Point: o.Point, BehindSince: o.BehindSince,
-		Totals: o.Totals,
+		Table: table, Status: o.Status, Warnings: o.Warnings, Alerts: o.Alerts,
+		Receipts: o.Receipts, Point: o.Point, BehindSince: o.BehindSince, Totals: o.Totals,
 	}
 	switch {
 	case o.Error == "":

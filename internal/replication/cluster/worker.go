@@ -39,7 +39,8 @@ func registerWorkflows(registry worker.WorkflowRegistry) {
 func (f *Fleet) Serve(ctx context.Context, w Worker) error {
 	// A worker does its share itself.
 	engine := *w.Engine
-	engine.Workers, w.Engine = nil, &engine
+	engine.Workers = nil
+	w.Engine = &engine
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	failures := make(chan error, 2)
@@ -82,9 +83,9 @@ type Worker struct {
 	Redactor *config.Redactor
 }
 
-// beating tells Temporal that the worker lives, until the returned function is called.
+// heartbeat tells Temporal that the worker lives, until the returned function is called.
 // Stalled requests are the stores' to notice.
-func beating(ctx context.Context) (stop func()) {
+func heartbeat(ctx context.Context) (stop func()) {
 	ctx, stop = context.WithCancel(ctx)
 	go func() {
 		for ticks := time.Tick(heartbeatTimeout / 5); ; {
@@ -131,31 +132,34 @@ func (w Worker) request(t task) (replication.Request, error) {
 }
 
 func disagreement(format string, args ...any) error {
-	return temporal.NewNonRetryableApplicationError(fmt.Sprintf(format, args...)+"; give all workers the same config, or give this one its own temporal.task-queue", "", nil)
+	const advice = "; give all workers the same config, or give this one its own temporal.task-queue"
+	return temporal.NewNonRetryableApplicationError(fmt.Sprintf(format, args...)+advice, "", nil)
 }
 
 func (w Worker) plan(ctx context.Context, t task) (plan, error) {
-	defer beating(ctx)()
+	defer heartbeat(ctx)()
 	request, err := w.request(t)
 	if err != nil {
 		return plan{}, err
 	}
-	// Each attempt has its own shelf, so that one which wakes late disturbs no other.
-	shelf := newShelf(w.Engine.Destination)
-	files, manifests := &packer[rewrite.File]{shelf: shelf, stage: stageFiles}, &packer[rewrite.File]{shelf: shelf, stage: stageManifests}
+	// Each attempt has its own folder, so that one which wakes late disturbs no other.
+	folder := newWorkFolder(w.Engine.Destination)
+	files := &batcher[rewrite.File]{folder: folder, stage: stageFiles}
+	manifests := &batcher[rewrite.File]{folder: folder, stage: stageManifests}
 	division, result := w.Engine.Divide(ctx, request, func(file rewrite.File, isManifest bool) error {
 		if isManifest {
 			return manifests.add(ctx, file, file.Size)
 		}
 		return files.add(ctx, file, file.Size)
 	})
-	made := plan{Shelf: shelf.id, Division: division}
-	switch made.Outcome, err = w.answer(ctx, result); {
+	made := plan{Folder: folder.id, Division: division}
+	made.Outcome, err = w.answer(ctx, result)
+	switch {
 	case files.batches+manifests.batches == 0:
 		// Less than one batch is not worth handing out: the publish step does it.
 		return made, err
 	case result.Status != replication.Synced:
-		_ = shelf.clear(ctx)
+		_ = folder.clear(ctx)
 		return made, err
 	}
 	err = errors.Join(files.flush(ctx), manifests.flush(ctx))
@@ -164,13 +168,13 @@ func (w Worker) plan(ctx context.Context, t task) (plan, error) {
 }
 
 func (w Worker) batch(ctx context.Context, b batch) (outcome, error) {
-	defer beating(ctx)()
-	shelf := shelf{w.Engine.Destination, b.Shelf}
+	defer heartbeat(ctx)()
+	folder := workFolder{w.Engine.Destination, b.Folder}
 	if b.Stage == stageHashes {
 		if err := w.agree(b.Task); err != nil {
 			return outcome{}, err
 		}
-		intact, err := w.hash(ctx, shelf, b.Index)
+		intact, err := w.hash(ctx, folder, b.Index)
 		return outcome{Intact: intact}, w.fault(err)
 	}
 	request, err := w.request(b.Task)
@@ -178,7 +182,7 @@ func (w Worker) batch(ctx context.Context, b batch) (outcome, error) {
 		return outcome{}, err
 	}
 	var manifests []rewrite.File
-	files, err := read[rewrite.File](ctx, shelf, b.Stage, b.Index)
+	files, err := read[rewrite.File](ctx, folder, b.Stage, b.Index)
 	if err != nil {
 		return outcome{}, w.fault(err)
 	}
@@ -187,11 +191,12 @@ func (w Worker) batch(ctx context.Context, b batch) (outcome, error) {
 	}
 	w.Engine.Log.Info("batch began", "table", request.Source, "stage", b.Stage, "batch", b.Index)
 	result := w.Engine.Contribute(ctx, request, b.Division, files, manifests)
-	w.Engine.Log.Info("batch ended", "table", result.Table, "stage", b.Stage, "batch", b.Index, "copied", result.Totals.Copied, "rewritten", result.Totals.Rewritten)
+	w.Engine.Log.Info("batch ended", "table", result.Table, "stage", b.Stage, "batch", b.Index,
+		"copied", result.Totals.Copied, "rewritten", result.Totals.Rewritten)
 	return w.answer(ctx, result)
 }
 
-func (w Worker) hash(ctx context.Context, s shelf, index int) (intact state.Work, _ error) {
+func (w Worker) hash(ctx context.Context, s workFolder, index int) (intact state.Work, _ error) {
 	files, err := read[state.File](ctx, s, stageHashes, index)
 	if err != nil {
 		return intact, err
@@ -204,22 +209,22 @@ func (w Worker) hash(ctx context.Context, s shelf, index int) (intact state.Work
 		}
 		return ok, nil
 	})
-	var doubted []state.File
+	var suspects []state.File
 	for i, file := range files {
 		if matches[i] {
 			intact.Files, intact.Bytes = intact.Files+1, intact.Bytes+file.Size
 		} else {
-			doubted = append(doubted, file)
+			suspects = append(suspects, file)
 		}
 	}
-	if err == nil && len(doubted) > 0 {
-		err = write(ctx, s, stageDoubts, index, doubted)
+	if err == nil && len(suspects) > 0 {
+		err = write(ctx, s, stageSuspects, index, suspects)
 	}
 	return intact, err
 }
 
 func (w Worker) publish(ctx context.Context, t task) (outcome, error) {
-	defer beating(ctx)()
+	defer heartbeat(ctx)()
 	request, err := w.request(t)
 	if err != nil {
 		return outcome{}, err
@@ -228,6 +233,6 @@ func (w Worker) publish(ctx context.Context, t task) (outcome, error) {
 }
 
 func (w Worker) clear(ctx context.Context, id string) error {
-	defer beating(ctx)()
-	return w.fault(shelf{w.Engine.Destination, id}.clear(ctx))
+	defer heartbeat(ctx)()
+	return w.fault(workFolder{w.Engine.Destination, id}.clear(ctx))
 }

@@ -38,7 +38,7 @@ func withActivities(ctx workflow.Context, queue string) workflow.Context {
 }
 
 func begin(ctx workflow.Context, j *job) (workflow.Context, error) {
-	err := workflow.SetQueryHandler(ctx, progressQuery, func() (tally, error) { return j.Tally, nil })
+	err := workflow.SetQueryHandler(ctx, progressQuery, func() (jobProgress, error) { return j.Progress, nil })
 	return withActivities(ctx, workflow.GetInfo(ctx).TaskQueueName), err
 }
 
@@ -64,7 +64,7 @@ func syncTable(ctx workflow.Context, j job) (outcome, error) {
 		}
 		if len(j.Plan.Stages) > 0 {
 			// Batches that stay behind do no harm.
-			_ = workflow.ExecuteActivity(ctx, clearActivity, j.Plan.Shelf).Get(ctx, nil)
+			_ = workflow.ExecuteActivity(ctx, clearActivity, j.Plan.Folder).Get(ctx, nil)
 		}
 		if stop != nil {
 			return j.end(*stop), nil
@@ -80,7 +80,7 @@ func syncTable(ctx workflow.Context, j job) (outcome, error) {
 	return j.end(last), nil
 }
 
-// hashFiles reads the batches that a check has written, and leaves what it doubts beside them.
+// hashFiles reads the batches that a check has written, and leaves the files that did not match beside them.
 func hashFiles(ctx workflow.Context, j job) (outcome, error) {
 	ctx, err := begin(ctx, &j)
 	if err != nil {
@@ -93,7 +93,7 @@ func hashFiles(ctx workflow.Context, j job) (outcome, error) {
 	case stop != nil:
 		return j.end(*stop), nil
 	}
-	return j.Tally.Done, nil
+	return j.Progress.Done, nil
 }
 
 // runStages runs the plan's batches, stage by stage. It gives the outcome of one
@@ -107,40 +107,44 @@ func (j *job) runStages(ctx workflow.Context) (stop *outcome, paused bool) {
 			done = failure(err)
 		}
 		running--
-		j.Tally.Done.add(done)
+		j.Progress.Done.add(done)
 		if done.Error != "" && stop == nil {
 			stop = &outcome{Status: done.Status, Error: done.Error}
 		}
 	}
 	for i := range j.Plan.Stages {
-		for current := &j.Plan.Stages[i]; ; selector.Select(ctx) {
-			for ; current.Left > 0 && running < batchesAtOnce && started < batchesPerHistory && stop == nil; running, started = running+1, started+1 {
+		current := &j.Plan.Stages[i]
+		for {
+			for current.Left > 0 && running < batchesAtOnce && started < batchesPerHistory && stop == nil {
+				running++
+				started++
 				current.Left--
-				next := batch{Task: j.Task, Shelf: j.Plan.Shelf, Division: j.Plan.Division, Stage: current.Name, Index: current.Left}
+				next := batch{Task: j.Task, Folder: j.Plan.Folder, Division: j.Plan.Division, Stage: current.Name, Index: current.Left}
 				selector.AddFuture(workflow.ExecuteActivity(ctx, batchActivity, next), finished)
 			}
 			if running == 0 || stop != nil {
 				break
 			}
+			selector.Select(ctx)
 		}
-		if stop != nil || j.Plan.Stages[i].Left > 0 {
+		if stop != nil || current.Left > 0 {
 			return stop, stop == nil
 		}
 	}
 	return nil, false
 }
 
-// count takes a new plan into the tally. A plan counts only what is still lacking.
+// count takes a new plan into the progress. A plan counts only what is still lacking.
 func (j *job) count(planned outcome) {
-	done, left := j.Tally.Done.work(), planned.work()
-	j.Tally.Planned.Files, j.Tally.Planned.Bytes = done.Files+left.Files, done.Bytes+left.Bytes
-	j.Tally.BehindSince = planned.BehindSince
+	done, left := j.Progress.Done.work(), planned.work()
+	j.Progress.Planned.Files, j.Progress.Planned.Bytes = done.Files+left.Files, done.Bytes+left.Bytes
+	j.Progress.BehindSince = planned.BehindSince
 }
 
 func (j *job) end(last outcome) outcome {
-	last.add(j.Tally.Done)
+	last.add(j.Progress.Done)
 	if last.Error != "" && last.BehindSince.IsZero() {
-		last.BehindSince = j.Tally.BehindSince
+		last.BehindSince = j.Progress.BehindSince
 	}
 	return last
 }

@@ -39,7 +39,8 @@ func (c writer) rewriteDeletes(ctx context.Context, file *state.File, entry rewr
 	// The other formats end in a footer. Avro that is cut between two blocks looks
 	// whole, and its new size would hide that the deleted rows are back.
 	if entry.Kind == rewrite.AvroDeletes && in.size < entry.Size {
-		return fmt.Errorf("the source's %s may be truncated: it has %d of the %d bytes that the table records; restore it, or compact the table and expire the snapshots that have it",
+		return fmt.Errorf("the source's %s may be truncated: it has %d of the %d bytes that the table records; "+
+			"restore it, or compact the table and expire the snapshots that have it",
 			entry.Path, in.size, entry.Size)
 	}
 	err = c.Lane.Do(ctx, min(minDeleteMemory+in.size*deleteGrowth, maxDeleteMemory), func() error {

@@ -58,8 +58,8 @@ type Job struct {
 	Recheck int64
 	// TrustUntil, if set, has a data file that is looked for read too, if the destination dates it later and it has no twin.
 	TrustUntil time.Time
-	// Doubts, if set, picks further listed files to look for, by full path.
-	Doubts func(path string) bool
+	// RecheckIf, if set, picks further listed files to look for, by full path.
+	RecheckIf func(path string) bool
 	// Adopt expects many data files to be at the destination already.
 	Adopt      bool
 	ServerSide bool

@@ -81,8 +81,8 @@ func (p *planner) report(entry rewrite.File, isManifest bool) error {
 func (*planner) finished(context.Context, state.File) error { return nil }
 
 func (p *planner) tolerate(err error) error {
-	var refused *scope.RefusedError
-	if !errors.As(err, &refused) {
+	refused, ok := errors.AsType[*scope.RefusedError](err)
+	if !ok {
 		return err
 	}
 	p.mu.Lock()

@@ -185,7 +185,8 @@ func (w *walk) present(t *task, file *state.File, entry rewrite.File) (bool, err
 		record.Source = file.Source
 	}
 	if record.Source != "" && !w.Source.Same(record.Source, file.Source) {
-		return false, fmt.Errorf("%s and %s were one file when the replica was begun, and read-from now tells them apart", record.Source, file.Source)
+		return false, fmt.Errorf("%s and %s were one file when the replica was begun, and read-from now tells them apart",
+			record.Source, file.Source)
 	}
 	*file, t.published = record.File, record.Receipt <= w.Base.PublishedAt
 	// Another size than we copied may mean that the file was replaced under its name.
@@ -193,7 +194,7 @@ func (w *walk) present(t *task, file *state.File, entry rewrite.File) (bool, err
 	// A file that is looked for is listed again, so its receipt no longer tells its age.
 	t.published = t.published || resized || w.Recheck > 0 && w.Recheck >= w.Base.PublishedAt
 	recheck := record.Receipt <= w.Recheck || resized
-	recheck = recheck || w.Doubts != nil && w.Doubts(w.Base.Absolute(file.Path))
+	recheck = recheck || w.RecheckIf != nil && w.RecheckIf(w.Base.Absolute(file.Path))
 	return record.Receipt > w.Base.Head || !recheck, nil
 }
 

@@ -61,7 +61,7 @@ func (c writer) twinThere(ctx context.Context, file *state.File) (bool, error) {
 	return true, c.journal.writable(file.Path)
 }
 
-// stillThere settles the doubt about a data file that a receipt lists.
+// stillThere looks at the destination for a data file that a receipt lists.
 func (c writer) stillThere(ctx context.Context, file state.File, entry rewrite.File) (bool, error) {
 	if file.Size != entry.Size {
 		object, err := c.Source.Stat(ctx, entry.Path)

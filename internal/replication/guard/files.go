@@ -24,7 +24,7 @@ type fileChanges struct {
 	// lost is the least share by which the rows have become fewer, if each delete removes one.
 	lost float64
 	// before and after sum up the manifests that only one of the two has.
-	before, after tally
+	before, after fileTotals
 	common        manifests
 }
 
@@ -147,14 +147,14 @@ func (set manifests) counted() bool {
 	return true
 }
 
-// tally sums up the live files of some manifests.
-type tally struct {
+// fileTotals sums up the live files of some manifests.
+type fileTotals struct {
 	files, bytes, rows, deletes int64
 	columns                     columns
 }
 
-func (c comparison) readManifests(ctx context.Context, s replica.Manifests, set manifests, visit func(manifest.Metrics)) (tally, error) {
-	sum := tally{columns: newColumns(c.fields)}
+func (c comparison) readManifests(ctx context.Context, s replica.Manifests, set manifests, visit func(manifest.Metrics)) (fileTotals, error) {
+	sum := fileTotals{columns: newColumns(c.fields)}
 	for _, listed := range set {
 		content, err := s.Read(ctx, listed.Path)
 		if err != nil {

@@ -46,7 +46,7 @@ func (j Judge) Losses(ctx context.Context, good state.Point) (string, error) {
 		return "", nil
 	}
 	rows, outline, err := j.readPoint(ctx, good)
-	if isForGood(err) {
+	if isPermanent(err) {
 		return j.count(good, 0).losses(), nil
 	} else if err != nil {
 		return "", fmt.Errorf("read the last version, for the guards: %w", err)
@@ -115,8 +115,8 @@ func malformed(err error) error {
 	return fmt.Errorf("%w%.0w", err, errMalformed)
 }
 
-// isForGood reports whether a file would be unreadable at the next pass too. Such a file must not stop replication.
-func isForGood(err error) bool {
+// isPermanent reports whether a file would be unreadable at the next pass too. Such a file must not stop replication.
+func isPermanent(err error) bool {
 	// The pass has just used both KMSs, so a key that fails now is an earlier one.
 	causes := []error{errMalformed, encryption.ErrDamaged, keyring.ErrKey, store.ErrNotFound, store.ErrDenied, store.ErrArchived}
 	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
@@ -158,7 +158,7 @@ func (c counts) limit(setting int) int {
 
 func exceeds(share float64, percentage int) bool { return share > float64(percentage)/100+1e-9 }
 
-// worthComparing is the percentage of removed or replaced rows that would be news.
+// worthComparing is the percentage of removed or replaced rows above which comparing files could change the alert.
 func (c counts) worthComparing() int {
 	if exceeds(c.removed, c.limit(c.settings.GuardRows)) {
 		return off

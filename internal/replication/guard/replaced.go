@@ -44,9 +44,9 @@ func (c comparison) shares(ctx context.Context) (removed, replaced float64, _ er
 	overwritten := c.overwritten()
 	files, err := c.compareFiles(ctx)
 	switch {
-	case isForGood(err) && overwritten >= nearlyAll:
+	case isPermanent(err) && overwritten >= nearlyAll:
 		return 0, overwritten, nil
-	case isForGood(err):
+	case isPermanent(err):
 		return 0, 0, nil
 	case err != nil || max(files.touched, files.lost) <= c.limit:
 		return 0, 0, err
