@@ -59,7 +59,7 @@ func Run(ctx context.Context, configFile string, options RunOptions) error {
 		return err
 	}
 	d.link, d.Loop = link, follow.New(d.setup(link))
-	d.Passed, d.Pruned = d.passed, d.monitor.Pruned
+	d.Passed, d.Idle, d.Pruned = d.passed, d.monitor.Idle, d.monitor.Pruned
 	d.monitor.SetWebhook(link.Config.Webhook)
 	err = d.run(ctx, link.Config, access)
 	return d.link.Redactor.Error(errors.Join(err, d.link.Close()))

@@ -14,8 +14,8 @@ func main() {
 	// A second signal kills at once, which is safe too.
 	context.AfterFunc(ctx, stop)
 	root := newRoot()
-	if cmd, _, err := root.Find(os.Args[1:]); err == nil && (cmd.Name() == "verify" || cmd.Name() == "prune") {
-		limitGarbage()
+	if cmd, _, err := root.Find(os.Args[1:]); err == nil {
+		limitGarbage(cmd.Name())
 	}
 	os.Exit(execute(ctx, root))
 }

@@ -112,6 +112,7 @@ func (d Doctor) Run(ctx context.Context) {
 		e.checkDefaultGrants(ctx, choice.Tables)
 	}
 	if listed {
+		e.checkPolling(ctx, choice.Tables, hasCatalog)
 		e.checkTables(ctx, choice, samples, hasStore && hasCatalog)
 		e.checkViews(ctx, samples)
 	} else {

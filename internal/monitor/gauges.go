@@ -89,6 +89,9 @@ var (
 	problemDesc = prometheus.NewDesc("icemirror_table_problem", "1 for each problem that the table has.", []string{"table", "kind"}, nil)
 	checkDesc   = prometheus.NewDesc("icemirror_table_last_check_timestamp_seconds", "When the replica was last verified at a level.",
 		[]string{"table", "level"}, nil)
+	tablesDesc     = prometheus.NewDesc("icemirror_tables", "Tables, by their protection.", []string{"protection"}, nil)
+	problemsDesc   = prometheus.NewDesc("icemirror_tables_with_problem", "Tables that have a kind of problem.", []string{"kind"}, nil)
+	lateDesc       = prometheus.NewDesc("icemirror_tables_polled_late", "Tables whose lag is as of a poll that is older than their interval.", nil, nil)
 	sourceDesc     = prometheus.NewDesc("icemirror_source_up", "Whether the source as a whole answers.", nil, nil)
 	unselectedDesc = prometheus.NewDesc("icemirror_unselected_tables", "Tables at the source that no pattern selects or excludes.", nil, nil)
 	listingDesc    = prometheus.NewDesc("icemirror_listing_success", "Whether the last search for new tables succeeded.", nil, nil)
@@ -102,7 +105,9 @@ func (gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, s := range allTableSeries {
 		out <- s.desc
 	}
-	for _, desc := range []*prometheus.Desc{stateDesc, problemDesc, checkDesc, sourceDesc, unselectedDesc, listingDesc, reloadDesc} {
+	for _, desc := range []*prometheus.Desc{
+		stateDesc, problemDesc, checkDesc, tablesDesc, problemsDesc, lateDesc, sourceDesc, unselectedDesc, listingDesc, reloadDesc,
+	} {
 		out <- desc
 	}
 }
@@ -115,9 +120,58 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	if now.Unselected != nil {
 		out <- prometheus.MustNewConstMetric(unselectedDesc, prometheus.GaugeValue, float64(now.Unselected.Count))
 	}
-	for i := range now.Tables {
-		collectTable(out, &now.Tables[i])
+	collectTotals(out, now)
+	for _, table := range tablesWithSeries(now.Tables) {
+		collectTable(out, table)
 	}
+}
+
+func collectTotals(out chan<- prometheus.Metric, now status.Report) {
+	for protection, count := range map[status.Protection]int{
+		status.Protected: now.Summary.Protected, status.AtRisk: now.Summary.AtRisk,
+		status.Unprotected: now.Summary.Unprotected, status.Primary: now.Summary.Promoted,
+	} {
+		out <- prometheus.MustNewConstMetric(tablesDesc, prometheus.GaugeValue, float64(count), string(protection))
+	}
+	problems, late := map[status.Kind]int{}, 0.0
+	for i := range now.Tables {
+		late += bit(!now.Tables[i].LagAsOf.IsZero())
+		for _, problem := range now.Tables[i].Problems {
+			problems[problem.Kind]++
+		}
+	}
+	out <- prometheus.MustNewConstMetric(lateDesc, prometheus.GaugeValue, late)
+	for kind, count := range problems {
+		out <- prometheus.MustNewConstMetric(problemsDesc, prometheus.GaugeValue, float64(count), string(kind))
+	}
+}
+
+// tablesPerKind is how many of a large estate's tables have series for each kind of problem.
+const tablesPerKind = 500
+
+// tablesWithSeries returns all tables, unless there are so many that no scrape could take their series.
+// It then returns enough for each alert rule to fire: some with each kind of problem, and the one that was verified longest ago.
+func tablesWithSeries(all []status.Table) (chosen []*status.Table) {
+	counts := map[status.Kind]int{}
+	var stalest *status.Table
+	for i := range all {
+		table := &all[i]
+		wanted := len(all) <= manyTables
+		for _, problem := range table.Problems {
+			counts[problem.Kind]++
+			wanted = wanted || counts[problem.Kind] <= tablesPerKind
+		}
+		switch verified := table.Verification.Time; {
+		case wanted:
+			chosen = append(chosen, table)
+		case !verified.IsZero() && (stalest == nil || verified.Before(stalest.Verification.Time)):
+			stalest = table
+		}
+	}
+	if stalest != nil {
+		chosen = append(chosen, stalest)
+	}
+	return chosen
 }
 
 func collectTable(out chan<- prometheus.Metric, table *status.Table) {

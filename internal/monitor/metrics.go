@@ -67,6 +67,9 @@ func (m *Metrics) Passed(result string, took time.Duration) {
 	m.passSeconds.WithLabelValues(result).Observe(took.Seconds())
 }
 
+// Idle counts tables that were found unchanged with no pass, as the passes that would have found the same.
+func (m *Metrics) Idle(tables int) { m.passes.WithLabelValues("unchanged").Add(float64(tables)) }
+
 // Stored counts an attempt at a storage request.
 func (m *Metrics) Stored(side string, call observe.Call) {
 	m.storageRequests.WithLabelValues(side, string(call.Op), call.Class()).Inc()

@@ -40,6 +40,7 @@ type Monitor struct {
 
 // New returns a monitor, which does not call the subject until it runs or serves.
 func New(subject Subject) *Monitor {
+	subject = &sharedReports{Subject: subject}
 	metrics := newMetrics(subject.Report)
 	return &Monitor{Metrics: metrics, subject: subject, console: console.New(subject), webhook: newWebhook(subject.Log, metrics)}
 }
@@ -54,13 +55,19 @@ func (m *Monitor) Run(ctx context.Context) {
 	sender.Go(func() { m.webhook.run(ctx) })
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
-	for alerts := (alerts{}); ; {
+	alerts := alerts{}
+	var sampled time.Time
+	for {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
 		report := m.subject.Report()
+		if report.Time.Equal(sampled) {
+			continue
+		}
+		sampled = report.Time
 		m.console.Record(report)
 		events := alerts.update(report)
 		for _, line := range tell(events) {
@@ -86,7 +93,10 @@ func (m *Monitor) Handler() http.Handler {
 	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	routes.HandleFunc("GET "+status.Route, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(m.subject.Report())
+		report := m.subject.Report()
+		// The caller learns that an answer is coming, which for a large estate takes seconds to write.
+		_ = http.NewResponseController(w).Flush()
+		_ = json.NewEncoder(w).Encode(report)
 	})
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		// This waits for the loop's locks, so a stuck loop fails the probe.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/audit/report"
@@ -152,4 +153,31 @@ func TestRoutesOnlyRead(t *testing.T) {
 		expect(http.MethodPost, path, http.StatusMethodNotAllowed)
 	}
 	expect(http.MethodGet, "/page.html", http.StatusNotFound)
+}
+
+func TestALargeEstateSharesItsReportAndHasSeriesForEachKindOfTrouble(t *testing.T) {
+	tables := many(manyTables + 1)
+	for i := range 2 * tablesPerKind {
+		tables[i].State = status.Dropped
+	}
+	tables[9000].State = status.Diverged
+	tables[9001].Verification = status.Verification{Time: time.Now().Add(-time.Hour), Verdict: report.Pass}
+	tables[9002].Verification = status.Verification{Time: time.Now(), Verdict: report.Pass}
+	synctest.Test(t, func(t *testing.T) {
+		s := &scene{tables: tables}
+		m := New(s)
+		body := expectMetrics(t, m, []string{
+			`icemirror_tables{protection="protected"} 9000`, `icemirror_tables_with_problem{kind="dropped"} 1000`,
+			`icemirror_table_problem{kind="diverged",table="s.t9000"} 1`, `last_verification_timestamp_seconds{table="s.t9001"}`,
+		}, []string{"s.t9002"})
+		if got := strings.Count(body, "\nicemirror_table_protected{"); got != tablesPerKind+2 {
+			t.Errorf("%d tables have series", got)
+		}
+		s.set()
+		shared := len(m.subject.Report().Tables)
+		time.Sleep(3 * time.Second)
+		if later := len(m.subject.Report().Tables); shared != len(tables) || later != 0 {
+			t.Errorf("reports of %d tables, and then of %d", shared, later)
+		}
+	})
 }

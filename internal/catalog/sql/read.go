@@ -54,8 +54,13 @@ func (c *sqlCatalog) List(ctx context.Context, namespace []string) ([]catalog.En
 	if err != nil {
 		return nil, err
 	}
+	// The star reads schemas with and without iceberg_type, but doubles the cost of a listing.
+	wanted := "*"
+	if c.hasTypes.Load() {
+		wanted = tableName + ", " + metadataLocation + ", " + icebergType
+	}
 	var entries []catalog.Entry
-	_, err = c.eachRow(ctx, c.where(selectFrom(tables, "*"), field{tableNamespace, key}), func(r row) {
+	columns, err := c.eachRow(ctx, c.where(selectFrom(tables, wanted), field{tableNamespace, key}), func(r row) {
 		name := catalog.Name{Namespace: namespace, Table: r[tableName], View: r[icebergType] == typeView}
 		entry := catalog.Entry{Name: name, Location: r[metadataLocation]}
 		if entry.Location == "" {
@@ -63,6 +68,7 @@ func (c *sqlCatalog) List(ctx context.Context, namespace []string) ([]catalog.En
 		}
 		entries = append(entries, entry)
 	})
+	c.hasTypes.Store(slices.Contains(columns, icebergType))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
@@ -37,6 +38,8 @@ type sqlCatalog struct {
 	name    string
 	// database says where the catalog is, without credentials.
 	database string
+	// hasTypes says that the last listing found the column iceberg_type.
+	hasTypes atomic.Bool
 }
 
 // Open reads the properties. It neither connects nor creates anything.

@@ -8,7 +8,7 @@ import (
 	"github.com/icemirror/icemirror/internal/ui/chart"
 )
 
-// The page shows the last hour, which takes 1 KiB a table.
+// The page shows the last hour, which takes 1 KiB for each table that has not been in sync throughout.
 const (
 	slots      = 120
 	slotLength = 30 * time.Second
@@ -23,8 +23,8 @@ type slot struct {
 // track is a ring of one table's slots.
 type track struct {
 	ring [slots]slot
-	// newest is the number of the newest slot, counted from 1970.
-	newest int64
+	// newest is the number of the newest slot, counted from 1970, and marked that of the newest that is not empty.
+	newest, marked int64
 }
 
 // history is each table's recent lag. Its zero value is empty.
@@ -43,28 +43,46 @@ func (h *history) record(report status.Report) {
 	if h.tracks == nil {
 		h.began = report.Time
 	}
-	tracks, number := make(map[string]*track, len(report.Tables)), slotNumber(report.Time)
+	tracks, number := make(map[string]*track, len(h.tracks)), slotNumber(report.Time)
 	for i := range report.Tables {
 		table := &report.Tables[i]
-		t := h.tracks[table.Name]
-		if t == nil || number < t.newest || number-t.newest >= slots {
+		t, seen := h.tracks[table.Name], slotOf(table)
+		if t == nil || number < t.newest || number-t.marked >= slots {
+			if seen == (slot{}) {
+				continue
+			}
 			t = &track{newest: number}
 		}
-		for tracks[table.Name] = t; t.newest < number; {
-			t.newest++
-			t.ring[t.newest%slots] = slot{}
-		}
-		switch now := &t.ring[number%slots]; {
-		case table.State == status.Starting:
-		case table.State == status.Seeding && table.LastPublish.IsZero(), table.State == status.Promoted, table.State == status.Dropped:
-			now.apart = true
-		case table.LagSeconds == nil:
-			now.unknown = true
-		default:
-			now.lagSeconds = max(now.lagSeconds, float32(*table.LagSeconds))
-		}
+		t.add(number, seen)
+		tracks[table.Name] = t
 	}
 	h.tracks = tracks
+}
+
+func slotOf(table *status.Table) slot {
+	switch {
+	case table.State == status.Starting:
+		return slot{}
+	case table.State == status.Seeding && table.LastPublish.IsZero(), table.State == status.Promoted, table.State == status.Dropped:
+		return slot{apart: true}
+	case table.LagSeconds == nil:
+		return slot{unknown: true}
+	}
+	return slot{lagSeconds: float32(*table.LagSeconds)}
+}
+
+func (t *track) add(number int64, seen slot) {
+	for t.newest < number {
+		t.newest++
+		t.ring[t.newest%slots] = slot{}
+	}
+	if seen == (slot{}) {
+		return
+	}
+	worst := &t.ring[number%slots]
+	worst.lagSeconds = max(worst.lagSeconds, seen.lagSeconds)
+	worst.unknown, worst.apart = worst.unknown || seen.unknown, worst.apart || seen.apart
+	t.marked = number
 }
 
 // chart covers the time since the start, but at least ten minutes and at most the ring.

@@ -18,7 +18,7 @@ func TestHistoryIsBoundedAndKeepsTheWorstOfEachSlot(t *testing.T) {
 			row.BehindSince = now.Add(-time.Minute)
 		}
 		if s.set(row); second == 0 {
-			s.set(row, table("s.gone", status.InSync))
+			s.set(row, table("s.gone", status.Promoted))
 		}
 		h.record(s.at(now))
 	}

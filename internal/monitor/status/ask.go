@@ -14,7 +14,11 @@ import (
 // Route is where a running replicator serves its report.
 const Route = "/status.json"
 
-const askTimeout = 2 * time.Second
+const (
+	askTimeout = 2 * time.Second
+	// answerTimeout allows for the report of a large estate, once it has begun to come.
+	answerTimeout = time.Minute
+)
 
 // ErrNoReplicator says that the config has no listen address, or that nothing listens there.
 var ErrNoReplicator = errors.New("no replicator listens")
@@ -31,11 +35,11 @@ func AskReplicator(ctx context.Context, cfg *config.Config) (Report, error) {
 	if cfg.Listen == "" {
 		return Report{}, ErrNoReplicator
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	var report Report
 	var network *net.OpError
-	err := web.GetJSON(ctx, cfg, Route, &report)
+	err := web.GetJSON(ctx, cfg, Route, askTimeout, &report)
 	switch {
 	case errors.As(err, &network) && network.Op == "dial":
 		return Report{}, ErrNoReplicator

@@ -7,12 +7,18 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/icemirror/icemirror/internal/config"
 )
 
 // GetJSON asks the replicator of a config for a route, with the token that it has left. It does not read the web-config-file.
-func GetJSON(ctx context.Context, cfg *config.Config, route string, out any) error {
+// An answer that has not begun within patience fails with context.DeadlineExceeded.
+func GetJSON(ctx context.Context, cfg *config.Config, route string, patience time.Duration, out any) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })
+	defer silence.Stop()
 	// A replicator with no login leaves no token, so the lack matters only if it refuses.
 	token, secure, noToken := readToken(tokenFile(cfg))
 	address := url.URL{Scheme: "http", Host: cfg.Listen, Path: route}
@@ -33,6 +39,7 @@ func GetJSON(ctx context.Context, cfg *config.Config, route string, out any) err
 		return err
 	}
 	defer response.Body.Close()
+	silence.Stop()
 	switch response.StatusCode {
 	case http.StatusOK:
 		return json.NewDecoder(response.Body).Decode(out)

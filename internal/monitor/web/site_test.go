@@ -171,7 +171,7 @@ func (v *visitor) expect(route string, want int) {
 
 func (s *site) askAsStatus() error {
 	var name string
-	err := GetJSON(s.t.Context(), s.cfg, "/status.json", &name)
+	err := GetJSON(s.t.Context(), s.cfg, "/status.json", time.Minute, &name)
 	if err == nil && name != tableName {
 		s.t.Errorf("status got %q", name)
 	}

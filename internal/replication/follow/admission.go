@@ -17,6 +17,13 @@ type admission struct {
 	interrupt    context.CancelFunc
 }
 
+// start takes over a place that was entered for the poll.
+func (a *admission) start(g *gate) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.occupy(g)
+}
+
 // await waits for the place that is wanted, if any, and returns the context for a pass.
 func (a *admission) await(ctx context.Context, priority int) (context.Context, context.CancelFunc) {
 	ctx, interrupt := context.WithCancel(ctx)
@@ -24,7 +31,8 @@ func (a *admission) await(ctx context.Context, priority int) (context.Context, c
 	entered := a.wanted != nil && a.wanted.enter(ctx, priority)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.interrupt = interrupt; entered {
+	a.interrupt = interrupt
+	if entered {
 		a.occupy(a.wanted)
 	}
 	a.wanted = nil
@@ -68,7 +76,8 @@ func (a *admission) move(to *gate) {
 }
 
 func (a *admission) occupy(g *gate) {
-	if a.held = g; g.holdFor > 0 {
+	a.held = g
+	if g.holdFor > 0 {
 		a.timer = time.AfterFunc(g.holdFor, func() {
 			a.mu.Lock()
 			defer a.mu.Unlock()

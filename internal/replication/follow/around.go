@@ -2,7 +2,6 @@ package follow
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -34,10 +33,7 @@ func (l *Loop) copyCatalog(ctx context.Context, g *generation) {
 }
 
 func (l *Loop) following() (tables []selection.Table) {
-	l.mu.Lock()
-	all := slices.Collect(maps.Values(l.tables))
-	l.mu.Unlock()
-	for _, t := range all {
+	for _, t := range l.allTables() {
 		if state := t.status().State; state == status.InSync || state == status.Behind {
 			tables = append(tables, t.selection())
 		}

@@ -3,6 +3,7 @@ package follow
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -33,7 +34,9 @@ func (e passEnd) then(state status.State, reason string) (next passEnd, changed 
 	if changed {
 		e.logged, e.loggedAt = reason, time.Now()
 	}
-	if e.state, e.failures = state, e.failures+1; state != status.Failed {
+	e.state = state
+	e.failures++
+	if state != status.Failed {
 		e.failures = 0
 	}
 	return e, changed
@@ -69,7 +72,7 @@ func (p *part) conclude(ctx context.Context) (now passEnd) {
 	} else if missing && p.forget() {
 		return passEnd{state: status.Dropped}
 	}
-	settled := state == status.InSync && !p.slow.Load() || state == status.Promoted || state == status.Dropped
+	lagKnown := state == status.InSync && !p.slow.Load() || state == status.Promoted || state == status.Dropped
 
 	receipts := p.receiptsAfter(ctx, result)
 	var before passEnd
@@ -78,9 +81,12 @@ func (p *part) conclude(ctx context.Context) (now passEnd) {
 		before, wasDown = p.last, p.row.SourceDown
 		now, changed = before.then(state, reason)
 		p.last, p.row.SourceDown = now, down
+		if state != status.InSync {
+			p.unsettle()
+		}
 		p.showResult(state, reason)
-		p.row.ShowReceipts(receipts)
-		if settled {
+		p.row.showReceipts(receipts)
+		if lagKnown {
 			p.compare(measured{version: versionOf(p.published)})
 		}
 	})
@@ -91,17 +97,18 @@ func (p *part) conclude(ctx context.Context) (now passEnd) {
 	if wasDown && !result.Observed.IsZero() {
 		p.sourceAnswered()
 	}
-	switch {
-	case missing && before.state == status.InSync:
+	if missing && before.state == status.InSync {
 		// It may have been renamed.
 		p.relist.raise()
-	case state == status.InSync && before.state != state:
-		p.supersede()
 	}
-	if !settled {
+	if before.state != state {
+		p.noteNewState(before.state, state)
+	}
+	if !lagKnown {
 		p.updateLag(ctx)
 	}
 	p.readReceipts(ctx)
+	p.settle(state == status.InSync && lagKnown)
 	return now
 }
 
@@ -151,24 +158,36 @@ func (p *part) showResult(state status.State, reason string) {
 func (p *part) forget() (forgotten bool) {
 	p.Loop.mu.Lock()
 	defer p.Loop.mu.Unlock()
-	if p.listedLast[p.name] || p.ctx.Err() != nil {
+	if p.listedLast[p.name] || p.ctx.Err() != nil || p.units[p.unit.unitKey] != p.unit {
 		return false
 	}
 	p.remove(p.table, "it was renamed, or dropped before it had a replica")
-	p.regroup()
+	if p.unit.group != "" {
+		p.regroup()
+		return true
+	}
+	// To regroup for each of many renamed tables would take quadratic time.
+	p.stopUnit(p.unit)
+	p.sorted = slices.DeleteFunc(slices.Clone(p.sorted), func(t *table) bool { return t == p.table })
+	p.regroupDue = true
 	return true
 }
 
-// supersede has a poll made of the name that this replica had before, if any, which ends that name.
-func (p *part) supersede() {
+// noteNewState has a poll made of the name that a replica had before it came into sync under this one, which ends that name.
+func (p *part) noteNewState(was, state status.State) {
 	p.Loop.mu.Lock()
 	defer p.Loop.mu.Unlock()
-	for _, other := range p.tables {
-		other.edit(func() {
-			if other.receipts == p.result.Receipts && other != p.table {
-				other.polledBy.pollNow(false)
-			}
-		})
+	if was == status.Dropped || state == status.Dropped {
+		p.regroupDue = true
+	}
+	folder := p.result.Receipts
+	earlier := p.byReceipts[folder]
+	if folder == "" || earlier != nil && state != status.InSync {
+		return
+	}
+	p.byReceipts[folder] = p.table
+	if earlier != nil && earlier != p.table {
+		p.pollNow(earlier.polledBy, false)
 	}
 }
 

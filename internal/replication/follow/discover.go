@@ -2,6 +2,7 @@ package follow
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
@@ -25,14 +26,20 @@ const (
 
 // discover lists the source again and again, to find new tables.
 func (l *Loop) discover(ctx context.Context, g *generation) {
+	var prompted bool
 	for failures := 0; ; {
-		began := time.Now()
-		choice, err := g.Selector.Choose(ctx, g.Engine.Source.Catalog, nil)
-		if err == nil && len(choice.Tables) == 0 && l.hasReplicas() {
+		began, recent := time.Now(), l.recentlyListed(g)
+		var reader catalog.Reader = recent
+		if prompted {
+			// A table has gone missing, and its new name may be newer than the last listing.
+			reader = g.Engine.Source.Catalog
+		}
+		choice, err := g.Selector.Choose(ctx, reader, nil)
+		if err == nil && len(choice.Tables) == 0 && l.countReplicas() > 0 {
 			err = replica.CheckSourceUp(ctx, g.Engine.Source.Catalog)
 		}
 		choice.Problems = g.Engine.Destination.ExcuseRetired(ctx, choice.Problems)
-		if !l.listed(ctx, g, began, choice, err) {
+		if !l.listed(ctx, g, recent.asOf, choice, err) {
 			return
 		}
 		if err != nil {
@@ -44,12 +51,14 @@ func (l *Loop) discover(ctx context.Context, g *generation) {
 		cadence := slowInterval(g.Config.Interval)
 		rest := max(cadence/slowFactor, min(listingPause*time.Since(began), maxListingPause))
 		sleep(ctx, rest, nil)
-		sleep(ctx, jitter(cadence)-rest, l.relist)
+		due := time.Now().Add(jitter(cadence) - rest)
+		sleep(ctx, time.Until(due), l.relist)
+		prompted = time.Now().Before(due)
 	}
 }
 
 // listed takes in a listing, unless its setup is no longer the current one.
-func (l *Loop) listed(ctx context.Context, g *generation, began time.Time, choice selection.Choice, err error) bool {
+func (l *Loop) listed(ctx context.Context, g *generation, asOf time.Time, choice selection.Choice, err error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if ctx.Err() != nil {
@@ -65,11 +74,14 @@ func (l *Loop) listed(ctx context.Context, g *generation, began time.Time, choic
 	if l.listingError != "" {
 		g.Engine.Log.Info("the source can be listed again")
 	}
-	l.listingError, l.listedLast, l.listedAt = "", map[string]bool{}, began.UTC()
-	for _, table := range choice.Tables {
-		l.listedLast[table.Source.String()] = true
+	l.listingError, l.listedAt = "", asOf.UTC()
+	if l.regroupDue || !l.followsAsListed(choice.Tables) {
+		l.listedLast = make(map[string]bool, len(choice.Tables))
+		for _, table := range choice.Tables {
+			l.listedLast[table.Source.String()] = true
+		}
+		l.reconcile(choice.Tables, nil)
 	}
-	l.reconcile(choice.Tables, nil)
 
 	since := map[string]time.Time{}
 	for _, row := range l.problems {
@@ -87,22 +99,30 @@ func (l *Loop) listed(ctx context.Context, g *generation, began time.Time, choic
 	return true
 }
 
-func (l *Loop) hasReplicas() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, t := range l.tables {
-		if t.status().MetadataLocation != "" {
-			return true
-		}
+// followsAsListed reports whether these are the tables that were found last time, and all are followed. The caller holds l.mu.
+func (l *Loop) followsAsListed(tables []selection.Table) bool {
+	return len(tables) == len(l.listedLast) && !slices.ContainsFunc(tables, func(table selection.Table) bool {
+		t := l.tables[table.Source.String()]
+		return t == nil || !l.listedLast[t.name] || t.selection().Source.View != table.Source.View
+	})
+}
+
+func (l *Loop) countReplicas() (count int) {
+	for _, t := range l.allTables() {
+		t.edit(func() {
+			if t.published != nil {
+				count++
+			}
+		})
 	}
-	return false
+	return count
 }
 
 // countUnselected lists the whole source now and then, since it may be far larger than what is selected.
 func (l *Loop) countUnselected(ctx context.Context, g *generation) {
 	for ctx.Err() == nil {
 		began := time.Now()
-		unselected := status.CountUnselected(ctx, g.Selector, g.Engine.Source.Catalog)
+		unselected := status.CountUnselected(ctx, g.Selector, l.recentlyListed(g))
 		l.mu.Lock()
 		if unselected != nil && ctx.Err() == nil {
 			l.unselected = unselected
@@ -112,7 +132,7 @@ func (l *Loop) countUnselected(ctx context.Context, g *generation) {
 	}
 }
 
-// addReplicated adds the tables that the destination has replicas of, or word of. Without it, a
+// addReplicated adds the tables that the destination has replicas or records of. Without it, a
 // start while the source is down would show no table, and a dropped one would vanish.
 func (l *Loop) addReplicated(ctx context.Context, g *generation) {
 	for failures := 1; ctx.Err() == nil; failures++ {
@@ -151,11 +171,11 @@ func replicated(ctx context.Context, g *generation) (names []catalog.Name, _ err
 		byReplica[entry.Receipts] = entry
 	}
 	for _, entry := range byReplica {
-		source, sourceErr := catalog.ParseName(entry.Source)
-		name, nameErr := catalog.ParseName(entry.Table)
-		source.View = entry.View
-		if sourceErr == nil && nameErr == nil && replica.Owns(g.Selector, source, name) {
-			names = append(names, source)
+		from, fromErr := catalog.ParseName(entry.Source)
+		to, toErr := catalog.ParseName(entry.Table)
+		from.View = entry.View
+		if fromErr == nil && toErr == nil && replica.Owns(g.Selector, from, to) {
+			names = append(names, from)
 		}
 	}
 	history, _ := g.Engine.Destination.Watch().History(ctx) // The listing finds these too, once the source answers.

@@ -17,8 +17,6 @@ const shortPass = 15 * time.Second
 // A poll that finds nothing to do needs no place.
 type gates struct {
 	seeds, updates *gate
-	// firstPolls are all due at once, and may each have to read a table's metadata.
-	firstPolls *gate
 	// measurements are of the lag of tables whose passes cannot.
 	measurements *gate
 }
@@ -27,7 +25,6 @@ func newGates() gates {
 	return gates{
 		seeds:        &gate{free: 8, holdFor: shortPass, next: &gate{free: 8}},
 		updates:      &gate{free: 16, holdFor: shortPass, next: &gate{free: 8}},
-		firstPolls:   &gate{free: 16, holdFor: time.Second},
 		measurements: &gate{free: 8},
 	}
 }

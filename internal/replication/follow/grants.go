@@ -32,7 +32,8 @@ func (l *Loop) followGrants(ctx context.Context, g *generation) {
 			for _, text := range outcome.Warnings {
 				// An error's own text may differ each time, by a request's id.
 				warning := tableWarning{outcome.Table, topicOf(text)}
-				if warnings[warning] = true; !told[warning] && ctx.Err() == nil {
+				warnings[warning] = true
+				if !told[warning] && ctx.Err() == nil {
 					l.Log().Warn(text, "table", outcome.Table)
 				}
 			}
@@ -46,14 +47,4 @@ type tableWarning struct{ table, topic string }
 func topicOf(warning string) string {
 	topic, _, _ := strings.Cut(warning, ": ")
 	return topic
-}
-
-func (l *Loop) countReplicas() (count int) {
-	tables := l.Report().Tables
-	for i := range tables {
-		if tables[i].MetadataLocation != "" {
-			count++
-		}
-	}
-	return count
 }

@@ -109,7 +109,7 @@ func (p *part) readReceipts(ctx context.Context) {
 			return
 		}
 		receipts = g.Engine.Destination.Ledger(p.receipts)
-		wanted := len(p.row.Guards()) > 0 || p.row.Hold.Cause != "" || receipts.Summary().Head == 0
+		wanted := p.row.awaitsRelease() || receipts.Summary().Head == 0
 		stale = p.reported || wanted && time.Since(p.receiptsRead) >= slowInterval(p.selected.Settings.Interval)
 		stale = stale && p.row.State != status.Failed
 		if stale {
@@ -124,7 +124,7 @@ func (p *part) readReceipts(ctx context.Context) {
 	}
 	if receipts != nil {
 		p.edit(func() {
-			p.row.ShowReceipts(receipts.Summary())
+			p.row.showReceipts(receipts.Summary())
 			p.aheadOfCut = replica.AheadOfCutSince(receipts, p.selected.Settings.Group)
 		})
 	}

@@ -2,7 +2,6 @@ package follow
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -40,10 +39,7 @@ type lockedTable struct {
 }
 
 func (l *Loop) lockedTables() (all []lockedTable) {
-	l.mu.Lock()
-	tables := slices.Collect(maps.Values(l.tables))
-	l.mu.Unlock()
-	for _, t := range tables {
+	for _, t := range l.allTables() {
 		t.edit(func() {
 			if t.locks.folder != t.receipts {
 				t.locks = locks{folder: t.receipts}
@@ -64,7 +60,7 @@ func (l *Loop) renewLocks(ctx context.Context, g *generation) {
 	}
 	var reached store.Lock
 	var failed time.Time
-	for sleep(ctx, roundLength(g), nil) {
+	for sleep(ctx, l.paced(roundLength(g)), nil) {
 		wanted := lock.Wanted(keeper.Destination.Lock, time.Now())
 		switch {
 		case wanted == reached || time.Since(failed) < lockPause(g, lockRetry):
@@ -155,7 +151,7 @@ func recordRenewals(ctx context.Context, g *generation, tables []lockedTable, he
 // readLocks runs beside the renewals, since a large replica's takes long, and status must not wait for it.
 func (l *Loop) readLocks(ctx context.Context, g *generation) {
 	destination := g.Engine.Destination
-	for destination.Lock.IsOn() && sleep(ctx, roundLength(g), nil) {
+	for destination.Lock.IsOn() && sleep(ctx, l.paced(roundLength(g)), nil) {
 		due := slices.DeleteFunc(l.lockedTables(), func(t lockedTable) bool {
 			sound := t.was.Known && t.was.Error == "" && t.was.Shortfall(time.Now()) == ""
 			return !t.was.read.IsZero() && (sound || time.Since(t.was.read) < lockPause(g, lockRetry))

@@ -52,8 +52,8 @@ type generation struct {
 
 func newGeneration(setup Setup) *generation {
 	cfg := setup.Config
-	sides := config.Config{Source: cfg.Source, Destination: cfg.Destination}
-	return &generation{Setup: setup, redactor: cfg.Redactor(), digest: cfg.Digest(), sides: sides.Digest()}
+	both := config.Config{Source: cfg.Source, Destination: cfg.Destination}
+	return &generation{Setup: setup, redactor: cfg.Redactor(), digest: cfg.Digest(), sides: both.Digest()}
 }
 
 // Loop follows tables. Its methods are safe for concurrent use.
@@ -61,11 +61,14 @@ type Loop struct {
 	// Passed, if set before Run, is told of each pass. News is whether the pass
 	// published a version or ended otherwise than the one before.
 	Passed func(result replication.Result, took time.Duration, news bool)
+	// Idle, if set before Run, is told how many tables were found unchanged with no pass.
+	Idle func(tables int)
 	// Pruned, if set before Run, is told of each scheduled prune of a table.
 	Pruned func(files, bytes int64, err error)
 
 	started time.Time
 	gates   gates
+	queues  queues
 	running sync.WaitGroup
 	// relist asks for an early listing.
 	relist signal
@@ -78,8 +81,17 @@ type Loop struct {
 	// ctx is Run's, for the tables that are found later.
 	ctx    context.Context
 	tables map[string]*table
+	// sorted has the tables by name. It is replaced and never changed, so it can be read after the lock is released.
+	sorted []*table
 	units  map[unitKey]*unit
-	// listedLast holds the names in the last listing.
+	// regroupDue says that a table may have to leave or join its group.
+	regroupDue bool
+	// byReceipts gives the name under which each replica was last in sync, or else first seen.
+	byReceipts map[string]*table
+	listings   map[listingKey]*listing
+	// failingListings holds, for each side, the namespaces whose last listing failed.
+	failingListings [len(sides)]map[string]bool
+	// listedLast holds the names that the last search for tables found.
 	listedLast map[string]bool
 	// listedAt is when that began.
 	listedAt time.Time
@@ -98,8 +110,10 @@ type Loop struct {
 // New returns a loop that has not started.
 func New(setup Setup) *Loop {
 	return &Loop{
-		started: time.Now().UTC(), gates: newGates(), relist: newSignal(), lookNow: newSignal(), current: newGeneration(setup),
-		tables: map[string]*table{}, units: map[unitKey]*unit{}, reportsError: reportsUnread,
+		started: time.Now().UTC(), gates: newGates(), queues: newQueues(setup.Config), relist: newSignal(), lookNow: newSignal(),
+		current: newGeneration(setup), reportsError: reportsUnread, source: sourceCheck{busy: make(chan struct{}, 1)},
+		tables: map[string]*table{}, units: map[unitKey]*unit{}, byReceipts: map[string]*table{},
+		failingListings: [...]map[string]bool{{}, {}},
 	}
 }
 
@@ -109,6 +123,9 @@ func (l *Loop) Run(ctx context.Context) {
 	l.ctx = ctx
 	l.startTasks()
 	l.mu.Unlock()
+	for _, q := range []*queue{l.queues.changed, l.queues.onTime, l.queues.early} {
+		l.running.Go(func() { l.dispatch(ctx, q) })
+	}
 	l.running.Go(func() { l.pruneOnSchedule(ctx) })
 	l.running.Go(func() { l.verifyOnSchedule(ctx) })
 	l.running.Go(func() { l.drillOnSchedule(ctx) })
@@ -116,6 +133,9 @@ func (l *Loop) Run(ctx context.Context) {
 	// Whoever saw ctx alive under the lock has started its goroutines by now.
 	l.mu.Lock()
 	l.stopTasks()
+	for _, u := range l.units {
+		l.stopUnit(u)
+	}
 	l.mu.Unlock()
 	l.running.Wait()
 }
@@ -126,7 +146,7 @@ func (l *Loop) startTasks() {
 	ctx, stop := context.WithCancel(l.ctx)
 	l.stopTasks = stop
 	tasks := []func(context.Context, *generation){
-		l.discover, l.addReplicated, l.followReports, l.countUnselected, l.leaveWord, l.patrol, l.renewLocks, l.readLocks,
+		l.discover, l.addReplicated, l.followReports, l.countUnselected, l.keepRecords, l.patrol, l.renewLocks, l.readLocks,
 		l.followGrants, l.copyCatalog,
 	}
 	for _, task := range tasks {
@@ -145,6 +165,7 @@ func (l *Loop) Reload(setup Setup) {
 	defer l.mu.Unlock()
 	old := l.current
 	l.current, l.reloadError = newGeneration(setup), ""
+	l.queues.setRate(setup.Config)
 	if old.Retire != nil {
 		defer l.running.Go(func() {
 			old.users.Wait()
@@ -155,14 +176,17 @@ func (l *Loop) Reload(setup Setup) {
 		return
 	}
 	l.stopTasks()
+	// The new setup may have other catalogs or rights, and may give a table work that no pointer shows.
+	l.stopListings(l.listings)
+	l.passAll()
 	l.reconcile(nil, nil)
 	if old.Config.Destination.Warehouse != setup.Config.Destination.Warehouse {
 		l.forgetReplicas()
 	}
 	for _, t := range l.tables {
 		// The new config may be what a table was waiting for.
-		if moved := old.sides != l.current.sides; moved || t.status().Reason != "" {
-			t.polledBy.pollNow(moved)
+		if restart := old.sides != l.current.sides; restart || t.status().Reason != "" {
+			l.pollNow(t.polledBy, restart)
 		}
 	}
 	l.startTasks()
@@ -204,25 +228,40 @@ func (l *Loop) Standings() report.Standings {
 	return l.standings
 }
 
+// allTables returns the tables by name. The caller must not change the slice.
+func (l *Loop) allTables() []*table {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.sorted
+}
+
 // Report says how every table stands now. It makes no request.
 func (l *Loop) Report() status.Report {
 	l.mu.Lock()
-	defer l.mu.Unlock()
+	g, tables, problems, standings, listingError := l.current, l.sorted, l.problems, l.standings, l.listingError
 	all := status.Report{
-		Time: time.Now().UTC(), Live: true, ConfigDigest: l.current.digest, ReloadError: l.reloadError,
+		Live: true, ConfigDigest: g.digest, ReloadError: l.reloadError,
 		ReportsRead: l.reportsRead, ReportsError: l.reportsError, Unselected: l.unselected,
-		Tables: make([]status.Table, 0, len(l.tables)+len(l.problems)),
 	}
-	for _, t := range l.tables {
-		row := t.status()
-		t.edit(func() { row.Lock = t.locks.shown(l.current) })
-		all.Tables = append(all.Tables, row)
+	// No poll has to wait while a large estate is assessed.
+	l.mu.Unlock()
+
+	all.Time, all.Tables = time.Now().UTC(), make([]status.Table, len(tables), len(tables)+len(problems))
+	for i, t := range tables {
+		t.edit(func() {
+			t.show(&all.Tables[i], all.Time)
+			if g.Config.Destination.Lock.IsOn() {
+				all.Tables[i].Lock = t.locks.shown(g)
+			}
+		})
 	}
-	all.Add(l.problems)
-	if l.listingError != "" {
-		all.FailListing(l.listingError, l.current.Config.RPO, l.started)
+	if len(problems) > 0 {
+		all.Add(problems)
 	}
-	all.ShowStandings(l.standings, l.current.Config.Drill.Every)
+	if listingError != "" {
+		all.FailListing(listingError, g.Config.RPO, l.started)
+	}
+	all.ShowStandings(standings, g.Config.Drill.Every)
 	all.Finish()
 	return all
 }

@@ -3,7 +3,6 @@ package follow
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
@@ -13,7 +12,8 @@ import (
 
 // sourceCheck is the last answer to whether the source as a whole is there. All tables that fail together share it.
 type sourceCheck struct {
-	mu     sync.Mutex
+	// busy is a lock that is held during a call, which on a simulated clock a mutex cannot be.
+	busy   chan struct{}
 	began  time.Time
 	outage error
 }
@@ -42,8 +42,8 @@ func (p *part) askSource(ctx context.Context) (missing bool, outage error) {
 // checkSource takes an answer that is no older than trusted, unless it says that all is well and a fresh one is needed.
 func (l *Loop) checkSource(ctx context.Context, g *generation, trusted time.Time, fresh bool) error {
 	asked, check := time.Now(), &l.source
-	check.mu.Lock()
-	defer check.mu.Unlock()
+	check.busy <- struct{}{}
+	defer func() { <-check.busy }()
 	if fresh && check.outage == nil {
 		trusted = asked
 	}
@@ -65,13 +65,15 @@ func (l *Loop) checkSource(ctx context.Context, g *generation, trusted time.Time
 
 // sourceAnswered ends an outage.
 func (l *Loop) sourceAnswered() {
-	// A check that is under way will tell for itself.
-	if !l.source.mu.TryLock() {
+	select {
+	case l.source.busy <- struct{}{}:
+	default:
+		// A check that is under way will tell for itself.
 		return
 	}
 	ended := l.source.outage != nil
 	l.source.outage = nil
-	l.source.mu.Unlock()
+	<-l.source.busy
 	if ended {
 		l.Log().Info("the source answers again")
 		l.relist.raise()

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config"
 )
 
@@ -18,6 +19,19 @@ const (
 // slowInterval is the interval for what seldom changes: stopped tables, and the list of tables.
 func slowInterval(interval time.Duration) time.Duration {
 	return max(interval, slowFactor*min(interval, maxSlowInterval/slowFactor))
+}
+
+// passInterval is how often a table gets a whole pass though no listing shows a change, in case a catalog's listings are stale.
+// That adds a twentieth to the calls of the listings.
+func passInterval(interval time.Duration) time.Duration {
+	const factor = 20 * catalog.EntriesPerCall
+	return max(interval, factor*min(interval, time.Minute))
+}
+
+// paced lengthens the pause of a task that goes through all tables, so that its share of the processor does not grow with them.
+func (l *Loop) paced(usual time.Duration) time.Duration {
+	const perTable = 500 * time.Microsecond
+	return max(usual, min(time.Duration(len(l.allTables()))*perTable, time.Minute))
 }
 
 // backoff is the wait after some failures in a row. It stays well inside the
@@ -49,13 +63,6 @@ func newSignal() signal { return make(signal, 1) }
 func (s signal) raise() {
 	select {
 	case s <- struct{}{}:
-	default:
-	}
-}
-
-func (s signal) clear() {
-	select {
-	case <-s:
 	default:
 	}
 }

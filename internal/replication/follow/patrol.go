@@ -2,7 +2,6 @@ package follow
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -29,21 +28,18 @@ type fault struct {
 // however many there are. A new fault has all looked at, since its cause may be the whole warehouse.
 func (l *Loop) patrol(ctx context.Context, g *generation) {
 	var turns []*table
-	var rewindChecked time.Time
+	var rewinds rewindWatch
 	for sleep(ctx, roundLength(g), nil) {
-		// If the store does not answer, the look at a table says so, and the next round asks again.
-		if time.Since(rewindChecked) >= rewindsEvery && noticeRewind(ctx, g) == nil {
-			rewindChecked = time.Now()
-		}
-		l.mu.Lock()
-		all := slices.Collect(maps.Values(l.tables))
-		l.mu.Unlock()
+		l.noticeRewind(ctx, g, &rewinds)
+		all := l.allTables()
 		if len(turns) == 0 {
-			turns = slices.Clone(all)
+			turns = all
 		}
-		due := slices.DeleteFunc(slices.Clone(all), func(t *table) bool { return !t.awaitsPatrol() })
-		if len(turns) > 0 && !slices.Contains(due, turns[0]) {
-			due = append(due, turns[0])
+		var due []*table
+		for _, t := range all {
+			if t.awaitsPatrol() || t == turns[0] {
+				due = append(due, t)
+			}
 		}
 		turns = turns[min(1, len(turns)):]
 		if lookAt(ctx, g, due) {
@@ -52,10 +48,33 @@ func (l *Loop) patrol(ctx context.Context, g *generation) {
 	}
 }
 
-func noticeRewind(ctx context.Context, g *generation) error {
-	limited, cancel := context.WithTimeout(ctx, measureTimeout)
+// rewindWatch is the destination's rewind mark, and when it was read.
+type rewindWatch struct {
+	mark string
+	read time.Time
+}
+
+// noticeRewind gives every table a pass if the receipts have been taken back, which moves no pointer.
+// If the store does not answer, the look at a table says so, and the next round asks again.
+func (l *Loop) noticeRewind(ctx context.Context, g *generation, last *rewindWatch) {
+	if time.Since(last.read) < rewindsEvery {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
-	return g.Engine.NoticeRewind(limited)
+	mark, err := g.Engine.Destination.RewindMark(ctx)
+	if err != nil {
+		return
+	}
+	if last.read.IsZero() || mark != last.mark {
+		if g.Engine.NoticeRewind(ctx) != nil {
+			return
+		}
+		l.mu.Lock()
+		l.passAll()
+		l.mu.Unlock()
+	}
+	*last = rewindWatch{mark: mark, read: time.Now()}
 }
 
 // roundLength is the pace of what the loop asks of the warehouse as a whole.
@@ -108,7 +127,8 @@ func (t *table) lookForFault(ctx context.Context, g *generation) (news bool) {
 			return
 		}
 		t.fault = &fault{version: version, lifecycle: r.State, reason: g.redactor.Redact(r.Refusal().Error()), since: time.Now().UTC()}
-		if news = known == nil; !news {
+		news = known == nil
+		if !news {
 			t.fault.since = known.since
 		}
 	})

@@ -18,7 +18,10 @@ type poll struct {
 	unit      *unit
 	parts     []*part
 	admission admission
-	took      time.Duration
+	began     time.Time
+	// unlisted, if set, is the only side that has to be looked at, unless it shows a change.
+	unlisted *side
+	took     time.Duration
 	// slow is set once it has taken so long that the source may have moved on.
 	slow atomic.Bool
 }
@@ -32,43 +35,82 @@ type part struct {
 	result  replication.Result
 }
 
-// poll returns when the next one is due, which is zero if this one was interrupted.
-func (l *Loop) poll(ctx context.Context, u *unit, outOfTurn bool) (due time.Time) {
-	began := time.Now()
-	ctx, interrupt := context.WithCancel(ctx)
-	defer interrupt()
-	p := &poll{Loop: l, unit: u}
-	l.mu.Lock()
-	u.interrupt = interrupt
-	u.wake.clear()
+// startPoll starts a poll that has a place at a gate, and returns how many calls it makes to a catalog at least.
+// The caller holds l.mu.
+func (l *Loop) startPoll(u *unit, place *gate) (calls int) {
+	p := &poll{Loop: l, unit: u, began: time.Now()}
 	for _, t := range u.members {
 		p.parts = append(p.parts, &part{poll: p, table: t, result: replication.Result{Status: replication.Failed}})
+		calls += t.callsOfPoll()
 	}
-	l.mu.Unlock()
-	if outOfTurn {
-		p.admission.wanted = l.gates.firstPolls
+	switch idle := u.mayStayIdle(); {
+	case idle && u.isListed(source):
+		p.unlisted = new(destination)
+	case idle && u.isListed(destination):
+		p.unlisted = new(source)
+	default:
+		u.passDue = p.began.Add(jitter(passInterval(u.interval)))
 	}
+	ctx, interrupt := context.WithCancel(l.ctx)
+	u.interrupt, u.wanted, u.moved = interrupt, false, false
+	p.admission.start(place)
+	l.running.Go(func() {
+		defer interrupt()
+		due := p.run(ctx)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.afterPoll(u, due)
+	})
+	return calls
+}
 
+// callsOfPoll allows for the second look at the source by which a stopped table's lag is measured.
+func (t *table) callsOfPoll() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.last.state == status.InSync || t.last.state == status.Starting {
+		return 1
+	}
+	return 2
+}
+
+// run returns when the next poll is due, which is zero if this one was interrupted.
+func (p *poll) run(ctx context.Context) (due time.Time) {
 	var watchers sync.WaitGroup
 	watching, stopWatching := context.WithCancel(ctx)
 	for _, part := range p.parts {
 		watchers.Go(func() { part.watchLag(watching) })
 	}
-	for p.attempt(ctx) && p.failed() && ctx.Err() == nil {
-		l.Log().Debug("waiting for a place", "table", p.parts[0].name)
+	idle := p.unlisted != nil && p.isUnchanged(ctx, *p.unlisted)
+	for !idle && p.attempt(ctx) && p.failed() && ctx.Err() == nil {
+		p.Log().Debug("waiting for a place", "table", p.parts[0].name)
 	}
 	stopWatching()
 	watchers.Wait()
+	if idle {
+		return p.concludeIdle()
+	}
 	if ctx.Err() != nil && p.failed() {
 		return time.Time{}
 	}
 
 	dues := make([]time.Time, len(p.parts))
 	for i, part := range p.parts {
-		watchers.Go(func() { dues[i] = part.conclude(ctx).due(part.selection().Settings, began, u.phase) })
+		watchers.Go(func() { dues[i] = part.conclude(ctx).due(part.selection().Settings, p.began, p.unit.phase) })
 	}
 	watchers.Wait()
 	return slices.MinFunc(dues, time.Time.Compare)
+}
+
+func (p *poll) concludeIdle() (due time.Time) {
+	p.admission.leave()
+	p.countIdle(*p.unlisted, len(p.parts))
+	for _, part := range p.parts {
+		// A slow answer has made the lag unknown.
+		part.edit(func() { part.row.Unknown = false })
+		due = replica.Earliest(due, nextTick(p.began, part.selection().Settings.Interval, p.unit.phase))
+	}
+	return due
 }
 
 func (p *poll) failed() bool {

@@ -34,8 +34,8 @@ func (l *Loop) reconcile(listed []selection.Table, known []catalog.Name) {
 		if t := l.tables[name]; t == nil {
 			l.tables[name] = newTable(table)
 		} else if !reflect.DeepEqual(t.selection(), table) {
-			t.edit(func() { t.selected = table })
-			t.polledBy.pollNow(true)
+			t.edit(func() { t.setSelection(table) })
+			l.pollNow(t.polledBy, true)
 		}
 	}
 	l.regroup()
@@ -67,6 +67,7 @@ func (l *Loop) forgetReplicas() {
 	for name, t := range l.tables {
 		l.tables[name] = newTable(t.selection())
 	}
+	clear(l.byReceipts)
 	l.standings, l.reportsError = nil, reportsUnread
 	l.regroup()
 }
@@ -75,6 +76,11 @@ func (l *Loop) forgetReplicas() {
 func (l *Loop) remove(t *table, reason string) {
 	if l.tables[t.name] == t {
 		delete(l.tables, t.name)
+		t.edit(func() {
+			if l.byReceipts[t.receipts] == t {
+				delete(l.byReceipts, t.receipts)
+			}
+		})
 		l.current.Engine.Log.Info("no longer following", "table", t.name, "reason", reason)
 	}
 }

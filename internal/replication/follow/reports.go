@@ -53,7 +53,7 @@ func (l *Loop) takeStandings(ctx context.Context, g *generation, standings repor
 		row := t.status()
 		if lastChange(row.Standing(standings)) != lastChange(row.Standing(earlier)) {
 			t.edit(func() { t.reported = true })
-			t.polledBy.pollNow(false)
+			l.pollNow(t.polledBy, false)
 		}
 		if verified := string(report.Verify); row.Standing(standings).Last[verified].Number != row.Standing(earlier).Last[verified].Number {
 			// A repair renews locks.

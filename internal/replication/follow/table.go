@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -15,16 +16,23 @@ import (
 // table is what the loop knows of one table.
 type table struct {
 	name string
-	// polledBy is guarded by the loop's lock.
+	// polledBy and listings are guarded by the loop's lock. A side that no listing watches has nil.
 	polledBy *unit
+	listings [len(sides)]*listing
+	// pruned is used by the schedule of prunes alone.
+	pruned *notedPrune
 
-	mu        sync.Mutex
-	selected  selection.Table
-	last      passEnd
-	row       status.Table
-	receipts  string
-	published *state.Point
-	// compared is when the two sides were last compared, or else when the table was found.
+	mu sync.Mutex
+	// settled is zero unless the last pass left nothing to do. Every listing reads it, so it lies beside the lock.
+	settled  settlement
+	selected selection.Table
+	// replicaName is selected.Destination as text.
+	replicaName string
+	last        passEnd
+	row         row
+	receipts    string
+	published   *state.Point
+	// compared is when the two sides were last compared, or else when the table was found. See also lastCompared.
 	compared time.Time
 	gap      measured
 	// aheadOfCut is since when it has had commits that its group's last cut lacks.
@@ -67,11 +75,17 @@ func versionOf(point *state.Point) string {
 }
 
 func newTable(selected selection.Table) *table {
-	name := selected.Source.String()
-	return &table{
-		name: name, selected: selected, last: passEnd{state: status.Starting},
-		row: status.Table{Name: name, State: status.Starting, Unknown: true}, compared: time.Now().UTC(),
+	t := &table{
+		name: selected.Source.String(), last: passEnd{state: status.Starting},
+		row: row{State: status.Starting, Unknown: true}, compared: time.Now().UTC(),
 	}
+	t.setSelection(selected)
+	return t
+}
+
+// setSelection needs the table's lock.
+func (t *table) setSelection(selected selection.Table) {
+	t.selected, t.replicaName = selected, selected.Destination.String()
 }
 
 // edit runs change under the table's lock.
@@ -86,21 +100,51 @@ func (t *table) selection() (selected selection.Table) {
 	return selected
 }
 
-func (t *table) status() status.Table {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.countProgress()
-	row := t.row
-	row.Replica, row.Receipts, row.RPOSeconds = t.selected.Destination.String(), t.receipts, t.selected.Settings.RPO.Seconds()
+func (t *table) status() (row status.Table) {
+	t.edit(func() { t.show(&row, time.Now()) })
+	return row
+}
+
+// show fills in an empty row. The caller holds t.mu.
+func (t *table) show(row *status.Table, now time.Time) {
+	if t.tracker != nil {
+		t.countProgress()
+	}
+	t.row.fill(row)
+	row.Name, row.Replica, row.Receipts, row.RPOSeconds = t.name, t.replicaName, t.receipts, t.selected.Settings.RPO.Seconds()
 	row.ShowPoint(t.published)
 	row.ShowGap(t.gap.Gap, t.aheadOfCut)
+	t.showLateness(row, now)
 	if row.Unknown {
-		row.UnknownSince = t.compared
+		row.UnknownSince = t.lastCompared()
 	}
 	if t.fault != nil && t.fault.version == versionOf(t.published) {
-		t.fault.showIn(&row)
+		t.fault.showIn(row)
 	}
-	return row
+}
+
+// lastCompared counts the listings since the last pass too. The caller holds t.mu.
+func (t *table) lastCompared() time.Time { return replica.Latest(t.compared, t.settled.inSync()) }
+
+// showLateness keeps a table that has not been looked at from passing for one that has not changed.
+func (t *table) showLateness(row *status.Table, now time.Time) {
+	if slices.Contains(t.settled.silent[:], true) {
+		row.Unknown = true
+	}
+	settings, compared := &t.selected.Settings, t.lastCompared()
+	age := now.Sub(compared)
+	usual := settings.Interval
+	if t.last.state != status.InSync {
+		usual = max(slowInterval(usual), maxRetry)
+	}
+	switch {
+	case row.Unknown || age <= usual+slowAfter || row.State == status.Promoted || row.State == status.Dropped:
+	case age > settings.RPO:
+		row.Unknown = true
+		row.Warnings = append(row.Warnings, "it has not been polled within its rpo; `icemirror doctor` says what poll-rate it needs")
+	default:
+		row.LagAsOf = compared
+	}
 }
 
 func (t *table) countProgress() {

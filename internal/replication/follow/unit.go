@@ -14,34 +14,143 @@ import (
 // for each of many tables, waking up would cost more than polling.
 const phases = 50
 
-// unit is what is polled as one: a group, or a table that is in none. It has a
-// goroutine and makes one pass at a time, so a burst of commits folds into one.
+// unit is what is polled as one: a group, or a table that is in none. It makes one pass at a time, so a
+// burst of commits folds into one. Between polls it has a timer or a place in a queue, and no goroutine.
+//
+// All but its key and phase is guarded by the loop's lock, which the callers of the methods in this file hold.
 type unit struct {
 	unitKey
 	phase float64
-	stop  context.CancelFunc
-	wake  signal
 
-	// Guarded by the loop's lock.
 	members []*table
-	// interrupt ends the poll under way.
+	// interval and rpo are the shortest of the members'.
+	interval, rpo time.Duration
+
+	timer *time.Timer
+	queue *queue
+	// ticket changes with each turn, which voids the timer or the place in a queue that it had before.
+	ticket int
+	// parked says that the listings watch both sides, so that its timer is set only for passDue.
+	parked bool
+	// interrupt ends the poll under way, and is nil if there is none.
 	interrupt context.CancelFunc
+
+	// settled says that all members were, after the last poll.
+	settled bool
+	// passDue is when it gets a whole pass, whatever the listings show.
+	passDue time.Time
+	// wanted says that a pass was asked for since the last poll began, and moved that a listing showed a change.
+	wanted, moved bool
 }
 
 // unitKey has either a group or a table's name.
 type unitKey struct{ group, table string }
 
-// pollNow has the unit polled now. With restart, it does not wait for the poll under way. The caller holds the loop's lock.
-func (u *unit) pollNow(restart bool) {
-	if restart {
-		u.interrupt()
+func randomPhase() float64 { return float64(rand.N(phases)) / phases }
+
+func (u *unit) cancelTurn() {
+	if u.timer != nil {
+		u.timer.Stop()
 	}
-	u.wake.raise()
+	u.ticket++
+	u.timer, u.queue, u.parked = nil, nil, false
 }
 
-// regroup starts and stops units to match the tables. The caller holds l.mu.
+func (l *Loop) pollAt(u *unit, due time.Time) {
+	u.cancelTurn()
+	ticket := u.ticket
+	u.timer = time.AfterFunc(time.Until(due), func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if u.ticket == ticket {
+			l.queues.onTime.add(u)
+		}
+	})
+}
+
+// pollNow gives the unit a pass. With restart, it does not wait for the poll under way.
+func (l *Loop) pollNow(u *unit, restart bool) {
+	u.wanted = true
+	switch {
+	case l.units[u.unitKey] != u:
+	case u.interrupt == nil && u.queue != l.queues.changed:
+		l.queues.early.add(u)
+	case u.interrupt != nil && restart:
+		u.interrupt()
+	}
+}
+
+// pollChanged gives a pass to a unit of which a listing shows a moved pointer. One that is not settled keeps its own pace.
+func (l *Loop) pollChanged(u *unit) {
+	u.moved = true
+	if u.settled && u.interrupt == nil && l.units[u.unitKey] == u {
+		l.queues.changed.add(u)
+	}
+}
+
+// mayStayIdle reports whether it is enough to see that no pointer has moved.
+func (u *unit) mayStayIdle() bool {
+	return u.settled && !u.wanted && !u.moved && time.Now().Before(u.passDue)
+}
+
+// isListed reports whether listings watch one side of all members.
+func (u *unit) isListed(s side) bool {
+	return !slices.ContainsFunc(u.members, func(t *table) bool { return t.listings[s] == nil || t.listings[s].suspended })
+}
+
+func (u *unit) needsNoPoll() bool {
+	return u.mayStayIdle() && u.isListed(source) && u.isListed(destination)
+}
+
+func (l *Loop) park(u *unit) {
+	l.pollAt(u, u.passDue)
+	u.parked = true
+}
+
+// unpark has the unit polled at its moment in the interval again.
+func (l *Loop) unpark(u *unit) {
+	if u.parked {
+		l.pollAt(u, nextTick(time.Now(), u.interval, u.phase))
+	}
+}
+
+// passAll makes each unit's next poll a whole pass, for a change that moves no pointer.
+func (l *Loop) passAll() {
+	for _, u := range l.units {
+		u.passDue = time.Time{}
+		l.unpark(u)
+	}
+}
+
+// afterPoll gives the unit its next turn. Due is zero if the poll was interrupted.
+func (l *Loop) afterPoll(u *unit, due time.Time) {
+	u.interrupt = nil
+	u.settled = !slices.ContainsFunc(u.members, func(t *table) bool { return !t.isSettled() })
+	switch {
+	case l.units[u.unitKey] != u || l.ctx.Err() != nil:
+	case u.moved && u.settled:
+		l.queues.changed.add(u)
+	case u.wanted || due.IsZero():
+		l.pollNow(u, false)
+	case u.needsNoPoll():
+		l.park(u)
+	default:
+		l.pollAt(u, due)
+	}
+}
+
+func (l *Loop) stopUnit(u *unit) {
+	u.cancelTurn()
+	if u.interrupt != nil {
+		u.interrupt()
+	}
+	delete(l.units, u.unitKey)
+}
+
+// regroup starts and stops units and listings to match the tables.
 func (l *Loop) regroup() {
-	members := map[unitKey][]*table{}
+	l.sorted, l.regroupDue = make([]*table, 0, len(l.tables)), false
+	members := make(map[unitKey][]*table, len(l.tables))
 	for _, name := range slices.Sorted(maps.Keys(l.tables)) {
 		t := l.tables[name]
 		key := unitKey{group: t.selection().Settings.Group}
@@ -49,38 +158,43 @@ func (l *Loop) regroup() {
 		if key.group == "" || t.status().State == status.Dropped && !l.listedLast[name] {
 			key = unitKey{table: name}
 		}
-		members[key] = append(members[key], t)
+		l.sorted, members[key] = append(l.sorted, t), append(members[key], t)
 	}
 	for key, u := range l.units {
 		if members[key] == nil {
-			u.stop()
-			delete(l.units, key)
+			l.stopUnit(u)
 		}
 	}
-	// The most important get the first turns.
-	priority := func(key unitKey) int { return members[key][0].selection().Settings.Priority }
-	for _, key := range slices.SortedFunc(maps.Keys(members), func(a, b unitKey) int { return priority(b) - priority(a) }) {
+	renewed := map[int][]*unit{}
+	for key, tables := range members {
 		u := l.units[key]
 		if u == nil {
-			ctx, stop := context.WithCancel(l.ctx)
-			u = &unit{unitKey: key, phase: float64(rand.N(phases)) / phases, stop: stop, wake: newSignal(), interrupt: func() {}}
+			u = &unit{unitKey: key, phase: randomPhase()}
 			l.units[key] = u
-			l.running.Go(func() { l.follow(ctx, u) })
-		} else if !slices.Equal(u.members, members[key]) {
-			u.pollNow(true)
 		}
-		u.members = members[key]
-		for _, t := range u.members {
-			t.polledBy = u
+		if !slices.Equal(u.members, tables) {
+			priority := tables[0].selection().Settings.Priority
+			renewed[priority] = append(renewed[priority], u)
+		}
+		u.setMembers(tables)
+	}
+	// The most important get the first turns.
+	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(renewed))) {
+		for _, u := range renewed[priority] {
+			l.pollNow(u, true)
 		}
 	}
+	l.assignListings()
 }
 
-func (l *Loop) follow(ctx context.Context, u *unit) {
-	// A unit that is polled out of turn may be one of very many.
-	for outOfTurn := true; ctx.Err() == nil; {
-		due := l.poll(ctx, u, outOfTurn)
-		sleep(ctx, time.Until(due), u.wake)
-		outOfTurn = due.IsZero() || time.Now().Before(due)
+func (u *unit) setMembers(tables []*table) {
+	u.members = tables
+	for i, t := range tables {
+		settings := t.selection().Settings
+		if i == 0 {
+			u.interval, u.rpo = settings.Interval, settings.RPO
+		}
+		u.interval, u.rpo = min(u.interval, settings.Interval), min(u.rpo, settings.RPO)
+		t.polledBy = u
 	}
 }
