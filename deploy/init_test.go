@@ -32,33 +32,35 @@ func TestMinIOTakesThePoliciesThatInitPrintsAndTheySuffice(t *testing.T) {
 		}
 		return out
 	}
-	grant := func(output []byte, user string) {
+	const user, password = "replication", "its-password"
+	grant := func(output []byte, wanted func(name string) bool) {
 		var printed struct{ Policies []policy.Policy }
 		must(t, json.Unmarshal(output, &printed))
-		variables = nil
-		for side, root := range roots {
-			testbed.MC(t, root, "admin", "user", "add", "test", user, user+"-password")
-			prefix := strings.ToUpper(side)
-			variables = append(variables, prefix+"_S3_ACCESS_KEY_ID="+user, prefix+"_S3_SECRET_ACCESS_KEY="+user+"-password")
-		}
 		for _, p := range printed.Policies {
-			name := strings.TrimSuffix(path.Base(p.File), ".json")
-			testbed.MC(t, roots[p.Side], "admin", "policy", "create", "test", name, write(t, filepath.Join(folder, "policy.json"), p.Text))
-			testbed.MC(t, roots[p.Side], "admin", "policy", "attach", "test", name, "--user", user)
+			if name := strings.TrimSuffix(path.Base(p.File), ".json"); wanted(name) {
+				testbed.MC(t, roots[p.Side], "admin", "policy", "create", "test", name, write(t, filepath.Join(folder, name), p.Text))
+				testbed.MC(t, roots[p.Side], "admin", "policy", "attach", "test", name, "--user", user)
+			}
 		}
 	}
 
 	// The users do not exist until the policies do, so doctor cannot run yet.
-	grant(icemirror(3, "init", "--json",
+	output := icemirror(3, "init", "--json",
 		"--source-catalog", "sqlite:///source.db", "--source-name", "prod", "--source-endpoint", roots["source"]["s3.endpoint"],
 		"--destination-catalog", "sqlite:///standby.db", "--destination-endpoint", roots["destination"]["s3.endpoint"],
-		"--warehouse", "s3://standby/our replicas/eu"), "replicator")
+		"--warehouse", "s3://standby/our replicas/eu")
+	for side, root := range roots {
+		testbed.MC(t, root, "admin", "user", "add", "test", user, password)
+		prefix := strings.ToUpper(side)
+		variables = append(variables, prefix+"_S3_ACCESS_KEY_ID="+user, prefix+"_S3_SECRET_ACCESS_KEY="+password)
+	}
+	grant(output, func(string) bool { return true })
 	if out := string(icemirror(0, "doctor")); !strings.Contains(out, "0 failures, 0 warnings") {
 		t.Errorf("doctor printed:\n%s", out)
 	}
 	icemirror(0, "sync")
 	icemirror(0, "prune", "--yes")
 
-	grant(icemirror(0, "init", "--print-policies", "--json"), "operator")
+	grant(icemirror(0, "init", "--print-policies", "--json"), func(name string) bool { return name == "driller" })
 	icemirror(0, "drill")
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"strings"
 
@@ -19,23 +20,32 @@ func (c *consent) register(cmd *cobra.Command) {
 // confirm returns nil if the user says yes.
 func confirm(cmd *cobra.Command, question string) error {
 	cmd.PrintErrf("%s [y/N] ", question)
-	answers := make(chan string, 1)
+	answer, err := readLine(cmd.Context(), bufio.NewReader(cmd.InOrStdin()))
+	if err != nil {
+		return err
+	}
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "y", "yes":
+		return nil
+	}
+	if answer == "" {
+		cmd.PrintErrln()
+		return usageError{errors.New("nobody answered, so nothing was changed; give --yes to go ahead without being asked")}
+	}
+	return errors.New("nothing was changed")
+}
+
+// readLine gives up at an interrupt. At the end of the input it returns nothing, not even a line break.
+func readLine(ctx context.Context, input *bufio.Reader) (string, error) {
+	lines := make(chan string, 1)
 	go func() {
-		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answers <- answer
+		line, _ := input.ReadString('\n')
+		lines <- line
 	}()
 	select {
-	case <-cmd.Context().Done():
-		return cmd.Context().Err()
-	case answer := <-answers:
-		switch strings.ToLower(strings.TrimSpace(answer)) {
-		case "y", "yes":
-			return nil
-		}
-		if answer == "" {
-			cmd.PrintErrln()
-			return usageError{errors.New("nobody answered, so nothing was changed; give --yes to go ahead without being asked")}
-		}
-		return errors.New("nothing was changed")
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case line := <-lines:
+		return line, nil
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config"
 	"github.com/icemirror/icemirror/internal/config/draft"
 	"github.com/icemirror/icemirror/internal/config/policy"
@@ -108,7 +106,7 @@ func (c *initCommand) run(cmd *cobra.Command, onTerminal bool) error {
 	if err != nil {
 		return err
 	}
-	output := initOutput{LeftOut: p.LeftOut, Tables: p.tables, Unlisted: p.unlisted, Variables: p.Variables}
+	output := initOutput{LeftOut: p.LeftOut, Tables: p.tables, Unlisted: p.whyUnlisted(), Variables: p.Variables}
 	if output.Policies, err = policy.For(p.Config, p.sourceFiles(), policy.Replication); err != nil {
 		return err
 	}
@@ -121,7 +119,9 @@ func (c *initCommand) run(cmd *cobra.Command, onTerminal bool) error {
 	if len(p.Unknown()) == 0 {
 		checks, err := c.runDoctor(cmd, p.Config, c.doctor)
 		if err != nil {
-			return fmt.Errorf("%s was written, but doctor could not run: %w", c.config, err)
+			// The exit code must say that the files were written.
+			complain(cmd, "icemirror", c.config+" was written, but doctor did not finish: "+err.Error())
+			return exitPartial
 		}
 		output.Doctor = &checks
 	}
@@ -146,57 +146,6 @@ func (c *initCommand) commandLine(cmd *cobra.Command, command string) string {
 	return "icemirror " + command
 }
 
-// prepared is a config that is ready to be written, and what its source holds.
-type prepared struct {
-	*draft.Draft
-	tables   []doctor.Entry
-	unlisted string
-}
-
-func (p prepared) sourceFiles() (files []string) {
-	for _, table := range p.tables {
-		if table.MetadataFile != "" {
-			files = append(files, table.MetadataFile)
-		}
-	}
-	return files
-}
-
-// prepare refuses a request that is wrong. A source that does not answer is no reason to: its rights may be yet to come.
-func (c *initCommand) prepare(cmd *cobra.Command) (prepared, error) {
-	d, err := draft.Make(c.request)
-	if err != nil {
-		return prepared{}, usageError{err}
-	}
-	return c.survey(cmd, d)
-}
-
-func (c *initCommand) survey(cmd *cobra.Command, d *draft.Draft) (prepared, error) {
-	p, cfg := prepared{Draft: d}, *d.Config
-	if d.NeedsUnknown(cfg.Source.Catalog) || d.NeedsUnknown(cfg.Source.Storage) && cfg.Source.Catalog["type"] == "hadoop" {
-		p.unlisted = "a variable that it needs is not set"
-		return p, nil
-	}
-	if len(d.Unknown()) > 0 {
-		// The rest cannot be opened yet, and a listing does not need it.
-		cfg.FormerSecrets = cfg.Secrets()
-		cfg.Destination = config.Destination{Warehouse: cfg.Destination.Warehouse}
-		if d.NeedsUnknown(cfg.Source.Storage) {
-			cfg.Source.Storage = nil
-		}
-	}
-	err := c.withDoctor(cmd, &cfg, c.doctor, func(d doctor.Doctor) (err error) {
-		p.tables, err = d.Survey(cmd.Context())
-		if errors.Is(err, catalog.ErrNoCatalog) {
-			return usageError{fmt.Errorf("%w; --source-catalog gives the address, and --source-name the name", err)}
-		} else if err != nil {
-			p.unlisted = cfg.Redactor().Redact(err.Error())
-		}
-		return cmd.Context().Err()
-	})
-	return p, err
-}
-
 func (c *initCommand) printAllPolicies(cmd *cobra.Command) error {
 	d, err := draft.Read(c.config)
 	if err != nil {
@@ -206,8 +155,8 @@ func (c *initCommand) printAllPolicies(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if p.unlisted != "" {
-		complain(cmd, "icemirror", "the policies may lack buckets, since the source could not be listed: "+p.unlisted)
+	if p.listErr != nil {
+		complain(cmd, "icemirror", "the policies may lack buckets, since the source could not be listed: "+p.whyUnlisted())
 	}
 	policies, err := policy.For(p.Config, p.sourceFiles(), policy.All)
 	if err != nil {

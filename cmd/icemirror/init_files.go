@@ -15,7 +15,8 @@ import (
 // checkConfigIsNew comes before any question, so that nobody answers in vain.
 func checkConfigIsNew(path string) error {
 	if exists(path) {
-		return fmt.Errorf("%s already exists, and init overwrites nothing; check it with `icemirror doctor`, or name another file with -c", path)
+		return fmt.Errorf("%s already exists, and init overwrites nothing; "+
+			"check it with `icemirror doctor`, or name another file with -c", path)
 	}
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("the config's folder must exist: %w", err)

@@ -44,10 +44,10 @@ func (c *initCommand) prepareByQuestions(cmd *cobra.Command) (prepared, error) {
 	for again := false; ; again = true {
 		// The mistake may be in a flag.
 		if askSource || again {
-			q.askSide("source", &r.Source, "")
+			q.askSide("source", &r.Source, "default")
 		}
 		if askDestination || again {
-			q.askSide("destination", &r.Destination, r.Source.Name)
+			q.askSide("destination", &r.Destination, nameOf(r.Source))
 		}
 		if askWarehouse || again {
 			r.Warehouse = q.ask("\nThe folder for the replicas, as in s3://bucket/warehouse", r.Warehouse)
@@ -55,20 +55,32 @@ func (c *initCommand) prepareByQuestions(cmd *cobra.Command) (prepared, error) {
 		if q.err != nil {
 			return prepared{}, q.err
 		}
+		askTables = askTables || again
 		if askTables {
 			r.Tables = nil
 		}
 		p, err := c.prepare(cmd)
 		if err == nil && askTables {
 			cmd.PrintErrln()
-			printSourceTables(cmd.ErrOrStderr(), p.tables, p.unlisted)
+			printSourceTables(cmd.ErrOrStderr(), p.tables, p.whyUnlisted())
 			p, err = c.askTables(q)
 		}
-		if err == nil || q.err != nil || cmd.Context().Err() != nil {
+		if q.err != nil || !isWrongAnswer(err) {
 			return p, err
 		}
 		cmd.PrintErrf("\nThat does not work: %s\n", printable(err.Error()))
 	}
+}
+
+func isWrongAnswer(err error) bool { return errors.As(err, new(usageError)) || isConfigError(err) }
+
+// nameOf returns the name that a side's catalog will have, if that is known.
+func nameOf(side draft.Side) string {
+	if side.Name != "" || side.From == "" {
+		return side.Name
+	}
+	_, preferred, _ := draft.CatalogsIn(side.From) // Making the draft says what is wrong with the file.
+	return preferred
 }
 
 func (c *initCommand) askTables(q *questions) (prepared, error) {
@@ -78,9 +90,9 @@ func (c *initCommand) askTables(q *questions) (prepared, error) {
 			return prepared{}, q.err
 		}
 		p, err := c.prepare(q.cmd)
-		if err == nil {
+		if !isWrongAnswer(err) {
 			q.cmd.PrintErrln()
-			return p, nil
+			return p, err
 		}
 		q.cmd.PrintErrf("That does not work: %s\n", printable(err.Error()))
 	}
@@ -108,21 +120,25 @@ func (q *questions) askSide(role string, side *draft.Side, likelyName string) {
 		return
 	}
 	q.cmd.PrintErrf("\nThe %s\n", role)
-	side.From = q.ask("  A .pyiceberg.yaml or spark-defaults.conf that has its settings, if there is one", side.From)
-	if rest, atHome := strings.CutPrefix(side.From, "~/"); atHome {
-		side.From = filepath.Join(os.Getenv("HOME"), rest)
-	}
-	if side.From == "" {
-		q.askCatalog(side, likelyName)
-	} else if names, preferred, err := draft.CatalogsIn(side.From); err == nil && len(names) > 1 {
-		side.Name = q.ask("  Which of its catalogs: "+printable(strings.Join(names, ", ")), cmp.Or(side.Name, preferred))
-	}
-	if len(side.Settings) > 0 && strings.HasPrefix(strings.ToLower(q.ask("  Keep the other settings that you gave", "yes")), "n") {
+	if len(side.Settings) > 0 && strings.HasPrefix(strings.ToLower(q.ask("  Keep its KEY=VALUE settings", "yes")), "n") {
 		side.Settings = nil
 	}
-	if extra, has := typeQuestions[side.Type()]; has && side.From == "" && len(side.Settings) == 0 && !strings.HasPrefix(side.Catalog, "arn:") {
-		if answer := q.ask("  "+extra.question, ""); answer != "" {
-			side.Settings = append(side.Settings, extra.key+"="+answer)
+	file := q.ask("  A .pyiceberg.yaml or spark-defaults.conf that has its settings, if there is one", side.From)
+	if rest, atHome := strings.CutPrefix(file, "~/"); atHome {
+		file = filepath.Join(os.Getenv("HOME"), rest)
+	}
+	if file != side.From {
+		// An earlier address would win over the file's.
+		side.From, side.Catalog = file, ""
+	}
+	if file == "" {
+		q.askCatalog(side, likelyName)
+	} else if names, preferred, err := draft.CatalogsIn(file); err == nil {
+		if !slices.Contains(names, side.Name) {
+			side.Name = preferred
+		}
+		if len(names) > 1 {
+			side.Name = q.ask("  Which of its catalogs: "+printable(strings.Join(names, ", ")), side.Name)
 		}
 	}
 	for {
@@ -135,9 +151,17 @@ func (q *questions) askSide(role string, side *draft.Side, likelyName string) {
 }
 
 func (q *questions) askCatalog(side *draft.Side, likelyName string) {
-	side.Catalog = q.ask("  Its catalog: an address (postgresql://, sqlite:///, https://, thrift://), or glue, s3tables or hadoop", side.Catalog)
+	const question = "  Its catalog: an address (postgresql://, sqlite:///, https://, thrift://), or glue, s3tables or hadoop"
+	side.Catalog = q.ask(question, side.Catalog)
 	if side.Type() == "sql" {
-		side.Name = q.ask("  The name that your engines call it by", cmp.Or(side.Name, likelyName, "default"))
+		side.Name = q.ask("  The name that your engines call it by", cmp.Or(side.Name, likelyName))
+	}
+	extra, has := typeQuestions[side.Type()]
+	given := slices.ContainsFunc(side.Settings, func(setting string) bool { return strings.HasPrefix(setting, extra.key+"=") })
+	if has && !given && !strings.HasPrefix(side.Catalog, "arn:") {
+		if answer := q.ask("  "+extra.question, ""); answer != "" {
+			side.Settings = append(side.Settings, extra.key+"="+answer)
+		}
 	}
 	side.Endpoint = q.ask("  The URL of its S3-compatible store, if it has one", side.Endpoint)
 }
@@ -152,22 +176,15 @@ func (q *questions) ask(question, offer string) string {
 		question = fmt.Sprintf("%s [%s]", question, printable(shown))
 	}
 	q.cmd.PrintErr(question + ": ")
-	lines := make(chan string, 1)
-	go func() {
-		line, _ := q.input.ReadString('\n')
-		lines <- line
-	}()
-	select {
-	case <-q.cmd.Context().Done():
-		q.err = q.cmd.Context().Err()
-	case line := <-lines:
-		if answer := unquote(line); line != "" && answer != "-" {
-			return cmp.Or(answer, offer)
-		}
-		if line == "" {
-			q.cmd.PrintErrln()
-			q.err = usageError{errors.New("the questions were not answered, so nothing was written; flags can answer them all")}
-		}
+	line, err := readLine(q.cmd.Context(), q.input)
+	switch answer := unquote(line); {
+	case err != nil:
+		q.err = err
+	case line == "":
+		q.cmd.PrintErrln()
+		q.err = usageError{errors.New("the questions were not answered, so nothing was written; flags can answer them all")}
+	case answer != "-":
+		return cmp.Or(answer, offer)
 	}
 	return ""
 }

@@ -69,7 +69,8 @@ func (n newcomer) configText() string {
 func TestInitLeadsToAReplica(t *testing.T) {
 	t.Parallel()
 	n := newNewcomer(t)
-	got := n.init(0, "--tables", "sales.*").says(t, "1 of 1 table selected  orders", "0 of 1 table selected  visits", "0 failures, 0 warnings")
+	got := n.init(0, "--tables", "sales.*").
+		says(t, "1 of 1 table selected  orders", "0 of 1 table selected  visits", "0 failures, 0 warnings")
 	if !strings.HasSuffix(got.stdout, "\nNext: icemirror sync -c "+n.config+"\n") {
 		t.Errorf("init printed:\n%s", got.stdout)
 	}
@@ -148,7 +149,11 @@ func TestInitAsksAgainAfterAMistake(t *testing.T) {
 	t.Parallel()
 	n := newNewcomer(t)
 	// Each side is asked for a file, its catalog, that catalog's name, an endpoint and other settings.
-	first := []string{"", n.catalogURI("source"), "prod", "", "", "", "'" + n.catalogURI("destination") + "'", "default", "", "", n.Destination.Warehouse}
+	first := []string{
+		"", n.catalogURI("source"), "prod", "", "",
+		"", "'" + n.catalogURI("destination") + "'", "default", "", "",
+		n.Destination.Warehouse,
+	}
 	if asked, err := n.answer(first...); err == nil || !strings.Contains(asked, `one of ["default"]`) {
 		t.Errorf("answers that end early gave %v:\n%s", err, asked)
 	}
@@ -161,6 +166,18 @@ func TestInitAsksAgainAfterAMistake(t *testing.T) {
 	}
 	expect(t, 0, "sync", "-c", n.config)
 	n.Expect("sales.orders", n.orders.State())
+}
+
+func TestInitOffersTheSourcesNameForASQLDestination(t *testing.T) {
+	t.Parallel()
+	n := newNewcomer(t)
+	file := filepath.Join(n.Folder, "spark-defaults.conf")
+	must(t, os.WriteFile(file, []byte("spark.sql.catalog.lake.type hadoop\nspark.sql.catalog.lake.warehouse "+n.Source.Warehouse), 0o600))
+	asked, _ := n.answer(file, "", "", n.catalogURI("destination"), "", "", "", n.Destination.Warehouse, "")
+	cfg, err := config.Load(n.config)
+	if err != nil || cfg.Destination.Catalog["name"] != "lake" {
+		t.Errorf("%v after:\n%s", err, asked)
+	}
 }
 
 func TestNamingTheDestinationsCatalogLaterMovesTheReplicas(t *testing.T) {

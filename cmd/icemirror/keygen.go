@@ -14,6 +14,11 @@ type keygenOutput struct {
 	SHA256     string `json:"key_sha256"`
 }
 
+const keygenText = `Private key  %s (name it as signing-key in the config)
+Public key   %s (give it to your auditor)
+SHA-256      %s
+`
+
 func newKeygen(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:   "keygen FILE",
@@ -32,8 +37,7 @@ and give FILE.pub to whoever checks the reports.`,
 			if g.json {
 				return printJSON(cmd, out)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Private key  %s (name it as signing-key in the config)\nPublic key   %s (give it to your auditor)\nSHA-256      %s\n",
-				out.PrivateKey, out.PublicKey, out.SHA256)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), keygenText, out.PrivateKey, out.PublicKey, out.SHA256)
 			return err
 		},
 	}

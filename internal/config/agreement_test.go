@@ -123,7 +123,8 @@ func TestSchemaAndLoaderAgreeOnEveryKey(t *testing.T) {
 			t.Errorf("no probe is a good value of %s", path)
 		}
 		// A variable may stand wherever its value may, and nowhere else.
-		if bySchema, byLoader := j.judge(baseWith(t, path, "${NAME}"), accepted); (bySchema == nil) != (accepted != "") || (byLoader == nil) != (accepted != "") {
+		bySchema, byLoader := j.judge(baseWith(t, path, "${NAME}"), accepted)
+		if allowed := accepted != ""; (bySchema == nil) != allowed || (byLoader == nil) != allowed {
 			t.Errorf("%s: a variable that holds %q gives %v and %v", path, accepted, bySchema, byLoader)
 		}
 	}

@@ -21,7 +21,7 @@ type entry struct {
 	value *yaml.Node
 }
 
-func follow(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+func withoutAlias(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
 
 // entries returns a mapping's keys, merged ones too, in the order of the file.
 func (l *loader) entries(node *yaml.Node, path string) ([]entry, error) {
@@ -31,7 +31,7 @@ func (l *loader) entries(node *yaml.Node, path string) ([]entry, error) {
 	}
 	var all []entry
 	for key, value := range values {
-		all = append(all, entry{key, l.keyLines[positionOf(&value)], follow(&value)})
+		all = append(all, entry{key, l.keyLines[positionOf(&value)], withoutAlias(&value)})
 	}
 	slices.SortFunc(all, func(a, b entry) int { return cmp.Or(a.line-b.line, strings.Compare(a.key, b.key)) })
 	return all, nil
@@ -84,7 +84,7 @@ func (l *loader) decodeStruct(node *yaml.Node, out reflect.Value, path string) e
 	for _, e := range entries {
 		index, ok := known[e.key]
 		if !ok {
-			return l.errorAt(e.line, "unknown key %q%s", bareKey(e.key), l.suggest(e.key, out.Type()))
+			return l.errorAt(e.line, "unknown key %q%s", keyAlone(e.key), l.suggest(e.key, out.Type()))
 		}
 		inner := strings.TrimPrefix(path+"."+e.key, ".")
 		l.lines[inner] = e.line
@@ -125,7 +125,7 @@ func (l *loader) decodeList(node *yaml.Node, out reflect.Value, path string) err
 		if isNull(item) {
 			return l.fault(inner, "is empty; fill it in or remove it")
 		}
-		if err := l.decode(follow(item), out.Index(i), inner); err != nil {
+		if err := l.decode(withoutAlias(item), out.Index(i), inner); err != nil {
 			return err
 		}
 	}
@@ -201,20 +201,24 @@ func (l *loader) text(node *yaml.Node, path string) (text string, ok bool, err e
 	if err != nil || unset == "" {
 		return text, err == nil, err
 	}
-	err = l.fault(path, "needs the environment variable %s, which is not set", unset)
+	return "", false, l.unlessOptional(path, l.fault(path, "needs the environment variable %s, which is not set", unset))
+}
+
+// unlessOptional returns the error for a setting's unset variable, or nil if this load can do without the setting.
+func (l *loader) unlessOptional(path string, err error) error {
 	_, key, inCatalog := strings.Cut(path, ".catalog.")
 	switch {
 	case l.need == needDestination && strings.HasPrefix(path, "source."):
 		if l.config.SourceProblem == nil {
 			l.config.SourceProblem = err
 		}
-		return "", false, nil
+		return nil
 	case l.need == needDestination && strings.HasPrefix(path, "webhook"):
 		// The machine on which a failover is run may lack the replicator's secrets.
 		l.config.WebhookProblem = err
-		return "", false, nil
+		return nil
 	case l.need == needStorage && (inCatalog && !isStorageKey(key) || path == "destination.warehouse"):
-		return "", false, nil
+		return nil
 	}
-	return "", false, err
+	return err
 }

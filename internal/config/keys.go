@@ -32,10 +32,10 @@ func (l *loader) suggest(key string, section reflect.Type) string {
 	}
 	known := slices.Sorted(maps.Keys(knownKeys(section)))
 	nearest := nearestTo(key, known)
-	switch places := homes(key, root, ""); {
+	switch places := sectionsWith(key, root, ""); {
 	case l.need == needWeb && unsupportedWebKeys[key] != "":
 		return "; Prometheus has it, but icemirror does not support it: " + unsupportedWebKeys[key]
-	case l.need != needWeb && len(homes(key, reflect.TypeFor[Web](), "")) > 0 && section == root:
+	case l.need != needWeb && len(sectionsWith(key, reflect.TypeFor[Web](), "")) > 0 && section == root:
 		return "; it belongs in a file of its own, which web-config-file names"
 	case len(places) > 0:
 		return "; it belongs " + strings.Join(places, " or ") + ", so check its indentation"
@@ -48,8 +48,8 @@ func (l *loader) suggest(key string, section reflect.Type) string {
 	}
 }
 
-// homes says in which sections a key is known.
-func homes(key string, section reflect.Type, path string) []string {
+// sectionsWith says in which sections a key is known.
+func sectionsWith(key string, section reflect.Type, path string) []string {
 	var places []string
 	for name, index := range knownKeys(section) {
 		switch inner := section.FieldByIndex(index).Type; {
@@ -58,7 +58,7 @@ func homes(key string, section reflect.Type, path string) []string {
 		case name == key:
 			places = append(places, "under "+path[1:])
 		case inner.Kind() == reflect.Struct:
-			places = append(places, homes(key, inner, path+"."+name)...)
+			places = append(places, sectionsWith(key, inner, path+"."+name)...)
 		}
 	}
 	slices.Sort(places)

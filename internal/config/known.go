@@ -103,7 +103,8 @@ var storageProperties = slices.Concat(awsLogin("s3", "client"), []property{
 var googleAndAzureLogin = []property{
 	{"gcs.keypath", "A Google key file.", nil},
 	{"gcs.jsonkey", "A Google key, as JSON text.", nil},
-	{"gcs.credtype", "The kind of that key.", []string{"service_account", "authorized_user", "impersonated_service_account", "external_account"}},
+	{"gcs.credtype", "The kind of that key.",
+		[]string{"service_account", "authorized_user", "impersonated_service_account", "external_account"}},
 	{"gcs.oauth2.token adls.token", "An access token.", nil},
 	{"adls.tenant-id adls.client-id adls.client-secret", "An Entra service principal.", nil},
 	{"adls.auth.managed-identity.enabled", "Use the managed identity.", onOff},
@@ -155,5 +156,5 @@ func KnownProperty(key string) (string, error) {
 			return known + key[len(known):], nil
 		}
 	}
-	return "", fmt.Errorf("icemirror has no catalog or storage key %q; the nearest is %s", bareKey(key), nearestTo(key, all))
+	return "", fmt.Errorf("icemirror has no catalog or storage key %q; the nearest is %s", keyAlone(key), nearestTo(key, all))
 }

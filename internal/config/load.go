@@ -180,7 +180,8 @@ func ReadFile(path string) ([]byte, error) {
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxConfigMiB<<20+1))
 	if len(data) > maxConfigMiB<<20 {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB; is it the right file? A pattern can stand for many tables", maxConfigMiB)
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB; "+
+			"is it the right file? A pattern can stand for many tables", maxConfigMiB)
 	}
 	// The YAML library takes a hundred times the size of a short value. Each follows one of these signs.
 	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte(":"))+bytes.Count(data, []byte("- ")) > maxConfigValues {

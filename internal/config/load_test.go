@@ -81,8 +81,13 @@ func TestLoadGivesTheSameHoweverTheFileWasSaved(t *testing.T) {
 	}
 	for _, text := range []string{full, "\uFEFF" + full, strings.ReplaceAll(full, "\n", "\r\n"), string(wide), full + "---\n"} {
 		got, folder := mustLoad(t, text)
-		top := Settings{Interval: 10 * time.Second, RPO: 15 * time.Minute, Retain: 168 * time.Hour, Priority: 1, GuardRows: 50, GuardReplaced: 50, GuardHistory: 50, GuardColumns: true, GuardNames: true, History: 36 * time.Hour, SkipBrokenSnapshots: true}
-		urgent := Settings{Interval: top.Interval, RPO: top.RPO, Retain: top.Retain, Priority: 5, GuardRows: 50, GuardReplaced: 50, GuardHistory: 50, GuardColumns: true, GuardNames: true}
+		top := Settings{
+			Interval: 10 * time.Second, RPO: 15 * time.Minute, Retain: 168 * time.Hour, Priority: 1,
+			GuardRows: 50, GuardReplaced: 50, GuardHistory: 50, GuardColumns: true, GuardNames: true,
+			History: 36 * time.Hour, SkipBrokenSnapshots: true,
+		}
+		urgent := top
+		urgent.Priority, urgent.History, urgent.SkipBrokenSnapshots = 5, 0, false
 		merged := urgent
 		merged.RPO = 90 * time.Minute
 		equal(t, got, &Config{

@@ -17,7 +17,8 @@ import (
 
 var (
 	// fileKey matches the catalog and storage keys whose values are local files.
-	fileKey = regexp.MustCompile(`(?:^|[.-])(?:ca-?(?:bundle|cert|file)|key-?(?:path|file)|(?:credentials?|token|certificate)[-_](?:path|file))$|^ssl\.client\.(?:cert|key)$`)
+	fileKey = regexp.MustCompile(`(?:^|[.-])(?:ca-?(?:bundle|cert|file)|key-?(?:path|file))$|` +
+		`(?:^|[.-])(?:credentials?|token|certificate)[-_](?:path|file)$|^ssl\.client\.(?:cert|key)$`)
 	// notAFile matches a switch or inline PEM under such a key.
 	notAFile = regexp.MustCompile(`^(?i:true|false|)$|-----BEGIN`)
 	// sqliteURI takes SQLAlchemy's, JDBC's and SQLite's own spellings, and a bare file name.
@@ -32,7 +33,7 @@ func (l *loader) resolvePaths() error {
 		l.resolve("state", &c.State, l.localPath),
 		l.resolve("web-config-file", &c.WebConfigFile, l.localPath),
 		l.resolve("signing-key", &c.SigningKey, l.localPath),
-		l.resolve("destination.warehouse", &c.Destination.Warehouse, l.reachable),
+		l.resolve("destination.warehouse", &c.Destination.Warehouse, l.storeLocation),
 		l.resolve("temporal.ca-file", &c.Temporal.CAFile, l.localPath),
 		l.resolve("temporal.cert-file", &c.Temporal.CertFile, l.localPath),
 		l.resolve("temporal.key-file", &c.Temporal.KeyFile, l.localPath),
@@ -80,7 +81,7 @@ func (l *loader) resolveReadFrom() error {
 			return l.fault(path, "is the same prefix as the one on line %d; keep one of the two", other)
 		}
 		seen[place] = l.lines[path]
-		if err := l.resolve(path, &actual, l.reachable); err != nil {
+		if err := l.resolve(path, &actual, l.storeLocation); err != nil {
 			return err
 		}
 		delete(given, recorded)
@@ -136,22 +137,23 @@ func (l *loader) location(folder string) (string, error) {
 	case u.Scheme == "" || u.Scheme == uri.File:
 		path, err := l.localPath(folder)
 		return "file://" + filepath.ToSlash(path), err
-	case u.Authority == "" && isReachable(folder):
+	case u.Authority == "" && hasStore(folder):
 		return "", fmt.Errorf("it names no bucket; write %s://BUCKET/FOLDER", u.Scheme)
 	}
 	return trimSlashes(folder), nil
 }
 
-// reachable is location, for a folder that we read or write ourselves.
-func (l *loader) reachable(folder string) (string, error) {
+// storeLocation is location, for a folder that we read or write ourselves.
+func (l *loader) storeLocation(folder string) (string, error) {
 	folder, err := l.location(folder)
-	if err == nil && !isReachable(folder) {
+	if err == nil && !hasStore(folder) {
 		err = errors.New("give a local folder, or one on s3://, gs:// or abfss://")
 	}
 	return folder, err
 }
 
-func isReachable(folder string) bool {
+// hasStore reports whether icemirror has a back end for the folder's scheme.
+func hasStore(folder string) bool {
 	return slices.Contains([]string{uri.File, uri.S3, uri.GCS, uri.Azure}, uri.Parse(folder).Scheme)
 }
 

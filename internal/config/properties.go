@@ -72,9 +72,10 @@ func (l *loader) flatten(node *yaml.Node, out Properties, path, prefix string) e
 			err = l.setProperty(e, out, path, key)
 		case e.value.Value == "" && node.Style&yaml.FlowStyle != 0:
 			// The key is not shown: it may be the tail of a password that holds a comma.
-			err = l.errorAt(e.line, "a key in %s has no value; put a space after each colon, and quotes around a value that holds a comma", path)
+			err = l.errorAt(e.line, "a key in %s has no value; "+
+				"put a space after each colon, and quotes around a value that holds a comma", path)
 		case IsSecret(key):
-			err = l.errorAt(e.line, "%s.%s has no value; remove it, or use quotes if the value starts with # or &", path, bareKey(key))
+			err = l.errorAt(e.line, "%s.%s has no value; remove it, or use quotes if the value starts with # or &", path, keyAlone(key))
 		}
 		if err != nil {
 			return err
@@ -96,7 +97,7 @@ func (l *loader) setProperty(e entry, out Properties, path, key string) error {
 	}
 	texts := make([]string, len(items))
 	for i, item := range items {
-		text, ok, err := l.text(follow(item), path)
+		text, ok, err := l.text(withoutAlias(item), path)
 		if !ok {
 			return err
 		}

@@ -12,13 +12,13 @@ import (
 
 const hidden = "[redacted]"
 
-// ordinary matches secrets that could stand in any text: a word, a small number, a few characters.
-var ordinary = regexp.MustCompile(`^(?:\pL\p{Ll}{0,14}|\p{Lu}{1,15}|\d{1,9}|.{1,5})$`)
+// plainWord matches secrets that could stand in any text: a word, a small number, a few characters.
+var plainWord = regexp.MustCompile(`^(?:\pL\p{Ll}{0,14}|\p{Lu}{1,15}|\d{1,9}|.{1,5})$`)
 
 // Redactor hides a config's secrets in text. It is safe for concurrent use, and its zero value hides nothing.
 type Redactor struct {
 	distinctive *strings.Replacer
-	// inPlace finds ordinary secrets where a credential would stand.
+	// inPlace finds secrets that are plain words where a credential would stand.
 	inPlace *regexp.Regexp
 }
 
@@ -27,7 +27,7 @@ func (c *Config) Redactor() *Redactor {
 	var distinctive, words []string
 	for _, secret := range c.Secrets() {
 		for _, spelling := range spellings(secret) {
-			if ordinary.MatchString(secret) {
+			if plainWord.MatchString(secret) {
 				words = append(words, regexp.QuoteMeta(strings.ToValidUTF8(spelling, "\uFFFD")))
 			} else {
 				distinctive = append(distinctive, spelling)

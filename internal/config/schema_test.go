@@ -146,7 +146,8 @@ func scalarSchema(k key, kind reflect.Type) *schema {
 			return &schema{Type: []string{"string"}, Pattern: orVariable(durationForm.String()), Not: zero}
 		}
 		notZero := &schema{Type: []string{"integer"}, ExclusiveMinimum: new(0)}
-		return &schema{Type: []string{"string", "integer"}, Pattern: orVariable(durationForm.String() + "|^0$"), Minimum: new(0), Not: notZero}
+		pattern := orVariable(durationForm.String() + "|^0$")
+		return &schema{Type: []string{"string", "integer"}, Pattern: pattern, Minimum: new(0), Not: notZero}
 	case Bytes:
 		bits := &schema{Type: []string{"string"}, Pattern: `^[\d. ]*[KMGT]i?b`}
 		return &schema{Type: []string{"string", "number"}, Pattern: orVariable(sizeForm.String()), Minimum: new(0), Not: bits}
@@ -160,7 +161,8 @@ func scalarSchema(k key, kind reflect.Type) *schema {
 		}
 		return s
 	case bool:
-		return &schema{Type: []string{"boolean", "string"}, Pattern: orVariable(inAnyCase("true", "false", "yes", "no", "y", "n", "on", "off"))}
+		words := inAnyCase("true", "false", "yes", "no", "y", "n", "on", "off")
+		return &schema{Type: []string{"boolean", "string"}, Pattern: orVariable(words)}
 	}
 	switch {
 	case k.choices != nil && k.required:

@@ -19,14 +19,14 @@ var (
 	// aboutSecret matches keys that only describe one, such as gcs.oauth2.token-expires-at.
 	aboutSecret = regexp.MustCompile(`(?i)[-_.](?:ur[il]|endpoint|path|file|enabled|type|provider|expires-(?:at|in)(?:-ms)?)$`)
 
-	// embedded match secrets within a value: in a URI, a MySQL DSN, a query or a connection string.
-	embedded = []*regexp.Regexp{
+	// embeddedSecrets match secrets within a value: in a URI, a MySQL DSN, a query or a connection string.
+	embeddedSecrets = []*regexp.Regexp{
 		regexp.MustCompile(`://[^:/?]*:(.+)@`),
 		regexp.MustCompile(`^[^:/]*:(.+)@(?:tcp|unix)\(`),
 		regexp.MustCompile(`(?i)(?:password|pwd|secret|token|\bsig|accountkey|api_?key)=('[^']*'|[^&;\s]+)`),
 	}
-	// compound matches the secret half of "Bearer token" and "client:secret".
-	compound = regexp.MustCompile(`^(?:(?i:bearer|basic) +|[^:{]*:)(.+)$`)
+	// afterLabel matches the secret half of "Bearer token" and "client:secret".
+	afterLabel = regexp.MustCompile(`^(?:(?i:bearer|basic) +|[^:{]*:)(.+)$`)
 )
 
 // IsSecret reports whether the whole value of a key, or of a setting with that dotted path, is secret.
@@ -52,10 +52,10 @@ func (c *Config) SourceName() string { return cmp.Or(c.Source.Catalog["name"], c
 func (c *Config) Secrets() []string {
 	secrets := slices.Clone(c.FormerSecrets)
 	for path, value := range c.effective() {
-		forms := embedded
+		forms := embeddedSecrets
 		if IsSecret(path) {
 			secrets = append(secrets, value, strings.TrimSpace(value))
-			forms = append(slices.Clone(embedded), compound)
+			forms = append(slices.Clone(embeddedSecrets), afterLabel)
 		}
 		for _, form := range forms {
 			for _, found := range form.FindAllStringSubmatch(value, -1) {
@@ -73,7 +73,7 @@ func withoutPasswords(value string) string { return ReplacePasswords(value, hide
 
 // ReplacePasswords replaces each secret inside a value, such as the password of a URI.
 func ReplacePasswords(value string, with func(secret string) string) string {
-	for _, form := range embedded {
+	for _, form := range embeddedSecrets {
 		value = replaceGroup(form, value, with)
 	}
 	return value

@@ -27,8 +27,8 @@ var (
 	tagOrAlias  = regexp.MustCompile(`(?:^\s*-\s+|[\[,]\s*|:\s+)(?:![^!]|\*([\w-]*))`)
 )
 
-// slips are what a line looks like, less its quoted text, after a usual mistake.
-var slips = []struct {
+// commonMistakes are what a line looks like, less its quoted text, after a usual mistake.
+var commonMistakes = []struct {
 	form *regexp.Regexp
 	fix  string
 }{
@@ -73,7 +73,7 @@ func (l *loader) parse(data []byte) (*yaml.Node, error) {
 	if root == nil {
 		return nil, errEmpty
 	}
-	if err := l.inspect(root, findBangs(lines)); err != nil {
+	if err := l.inspect(root, exclamationMarks(lines)); err != nil {
 		return nil, err
 	}
 	// The library refuses aliases that contain themselves or multiply without bound.
@@ -89,9 +89,9 @@ func (l *loader) syntaxError(err error, lines []string) error {
 	whole := strings.Join(lines, "\n")
 	for i, line := range lines {
 		line = quotedText.ReplaceAllString(line, `""`)
-		for _, slip := range slips {
-			if slip.form.MatchString(line) {
-				return l.errorAt(i+1, "%s", slip.fix)
+		for _, mistake := range commonMistakes {
+			if mistake.form.MatchString(line) {
+				return l.errorAt(i+1, "%s", mistake.fix)
 			}
 		}
 		for _, found := range tagOrAlias.FindAllStringSubmatch(line, -1) {
@@ -108,12 +108,13 @@ func (l *loader) syntaxError(err error, lines []string) error {
 	if strings.HasPrefix(parts[2], "unknown anchor") {
 		return l.errorAt(line, quoteIt)
 	}
-	return l.errorAt(line, "not valid YAML: %s; check the indentation and quotes from here on, and that the file is saved as UTF-8", parts[2])
+	return l.errorAt(line, "not valid YAML: %s; "+
+		"check the indentation and quotes from here on, and that the file is saved as UTF-8", parts[2])
 }
 
 // inspect refuses what YAML allows but would lose a setting, and notes the lines of keys.
-func (l *loader) inspect(node *yaml.Node, bangs map[position]bool) error {
-	if isTagged(node, bangs) {
+func (l *loader) inspect(node *yaml.Node, marks map[position]bool) error {
+	if isTagged(node, marks) {
 		return l.errorAt(node.Line, quoteIt)
 	}
 	seen := map[string]int{}
@@ -131,7 +132,7 @@ func (l *loader) inspect(node *yaml.Node, bangs map[position]bool) error {
 			seen[child.Value] = child.Line
 			l.keyLines[positionOf(node.Content[i+1])] = child.Line
 		}
-		if err := l.inspect(child, bangs); err != nil {
+		if err := l.inspect(child, marks); err != nil {
 			return err
 		}
 	}
@@ -139,34 +140,34 @@ func (l *loader) inspect(node *yaml.Node, bangs map[position]bool) error {
 }
 
 func (l *loader) duplicate(key string, first, second int) error {
-	return l.errorAt(second, "%q is already set on line %d; keep one of the two", bareKey(key), first)
+	return l.errorAt(second, "%q is already set on line %d; keep one of the two", keyAlone(key), first)
 }
 
 // isTagged also sees the tag of "! sales.tmp", which the library drops, turning an exclusion into its opposite.
-func isTagged(node *yaml.Node, bangs map[position]bool) bool {
+func isTagged(node *yaml.Node, marks map[position]bool) bool {
 	if node.Style&yaml.TaggedStyle != 0 {
 		return node.Tag != "!!str"
 	}
-	return bangs[positionOf(node)]
+	return marks[positionOf(node)]
 }
 
-// findBangs returns the places at which a scalar would start with a "!". YAML counts columns in characters.
-func findBangs(lines []string) map[position]bool {
-	bangs := map[position]bool{}
+// exclamationMarks returns the places at which a scalar would start with a "!". YAML counts columns in characters.
+func exclamationMarks(lines []string) map[position]bool {
+	marks := map[position]bool{}
 	for i, line := range lines {
 		for j, character := range []rune(line) {
 			if character == '!' {
-				bangs[position{i + 1, j + 1, yaml.ScalarNode}] = true
+				marks[position{i + 1, j + 1, yaml.ScalarNode}] = true
 			}
 		}
 	}
-	return bangs
+	return marks
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
-// bareKey drops what may be a value, from a slip such as {password:hunter2}.
-func bareKey(key string) string {
+// keyAlone drops what may be a value, from a mistake such as {password:hunter2}.
+func keyAlone(key string) string {
 	if end := strings.IndexAny(key, ":= "); end >= 0 {
 		return key[:end+1] + "…"
 	}

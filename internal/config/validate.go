@@ -88,10 +88,11 @@ func (l *loader) checkWarehouse() error {
 	const path = "destination.warehouse"
 	source, destination := l.config.Source, &l.config.Destination
 	if own := destination.Catalog["warehouse"]; destination.Warehouse == "" {
-		if !isReachable(own) {
+		if !hasStore(own) {
 			return l.fault(path, "is missing; give the folder for the replicas, as in s3://bucket/warehouse")
 		}
-		destination.Warehouse, l.lines[path] = own, l.lines["destination.catalog.warehouse"]
+		destination.Warehouse = own
+		l.lines[path] = l.lines["destination.catalog.warehouse"]
 		if err := l.resolve(path, &destination.Warehouse, l.location); err != nil {
 			return err
 		}
@@ -132,7 +133,8 @@ func (l *loader) checkSameCatalog() error {
 		switch line := l.lines[itemPath("tables", i)]; {
 		case rule.Exclude:
 		case !rule.Renames():
-			return l.errorAt(line, "%s, so %s would be its own replica; use another catalog, or give each rule a new name with as", same, rule)
+			return l.errorAt(line, "%s, so %s would be its own replica; "+
+				"use another catalog, or give each rule a new name with as", same, rule)
 		case l.rules.Selects(rule.Destination(rule.Example())):
 			return l.errorAt(line, "%s, and tables also selects the replicas of %s; "+
 				"choose another name with as, or exclude them with a ! rule", same, rule)

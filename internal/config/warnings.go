@@ -21,7 +21,8 @@ func (c *Config) Warnings(storageKeys []string) []Warning {
 		strayKeys("destination.storage", c.Destination.Storage, storageKeys),
 	)
 	if name := c.SourceName(); c.DestinationLacksName() && name != "" && name != defaultSQLName {
-		warnings = append(warnings, NamelessDestination(fmt.Sprintf("engines that call it %q, as they do the source, will find none", name)))
+		reason := fmt.Sprintf("engines that call it %q, as they do the source, will find none", name)
+		warnings = append(warnings, NamelessDestination(reason))
 	}
 	return warnings
 }
@@ -35,7 +36,8 @@ func (c *Config) DestinationLacksName() bool {
 func NamelessDestination(reason string) Warning {
 	return Warning{
 		Problem: `destination.catalog has no name, so replicas are registered under "default", and ` + reason,
-		Fix:     "set destination.catalog.name to the name that your engines use there, and sync; if that is default, set it so",
+		Fix: "set destination.catalog.name to the name that your engines use there, even if that is default; " +
+			"the next sync registers them",
 	}
 }
 
@@ -43,8 +45,8 @@ func strayKeys(section string, storage Properties, known []string) (warnings []W
 	for _, key := range slices.Sorted(maps.Keys(storage)) {
 		if candidates := withEndingOf(key, known); !slices.Contains(candidates, key) {
 			warnings = append(warnings, Warning{
-				Problem: fmt.Sprintf("%s has the key %s, which icemirror ignores", section, bareKey(key)),
-				Fix:     "correct or remove it: the nearest known key is " + bareKey(nearestTo(key, candidates)),
+				Problem: fmt.Sprintf("%s has the key %s, which icemirror ignores", section, keyAlone(key)),
+				Fix:     "correct or remove it: the nearest known key is " + keyAlone(nearestTo(key, candidates)),
 			})
 		}
 	}

@@ -13,7 +13,10 @@ func TestStrayKeys(t *testing.T) {
 		}},
 	}
 	stray := func(section, key, nearest string) Warning {
-		return Warning{section + " has the key " + key + ", which icemirror ignores", "correct or remove it: the nearest known key is " + nearest}
+		return Warning{
+			Problem: section + " has the key " + key + ", which icemirror ignores",
+			Fix:     "correct or remove it: the nearest known key is " + nearest,
+		}
 	}
 	equal(t, cfg.Warnings(known), []Warning{
 		stray("source.storage", "S3.Endpoint", "s3.endpoint"),

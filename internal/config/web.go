@@ -85,7 +85,8 @@ func (l *loader) readWeb(web *Web) error {
 	}
 	// A file that was emptied by mistake must not take the login away.
 	if web.TLS.CertFile == "" && len(web.Users) == 0 {
-		return errors.New("the file sets neither tls_server_config nor basic_auth_users; add one, or remove web-config-file from the config")
+		return errors.New("the file sets neither tls_server_config nor basic_auth_users; " +
+			"add one, or remove web-config-file from the config")
 	}
 	return nil
 }

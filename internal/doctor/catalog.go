@@ -16,17 +16,22 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 )
 
-const emptyTable = `{"format-version":2,"table-uuid":%q,"location":%s,"last-updated-ms":%d,"properties":{%q:"false","icemirror.doctor":"%d"},
-"last-column-id":1,"current-schema-id":0,"schemas":[{"type":"struct","schema-id":0,"fields":[{"id":1,"name":"id","required":false,"type":"long"}]}],
-"default-spec-id":0,"partition-specs":[{"spec-id":0,"fields":[]}],"last-partition-id":999,
-"default-sort-order-id":0,"sort-orders":[{"order-id":0,"fields":[]}],
-"last-sequence-number":0,"current-snapshot-id":-1,"refs":{},"snapshots":[],"snapshot-log":[],"metadata-log":[]}`
+// emptyTable is the metadata of the throwaway table.
+const emptyTable = `{
+"format-version": 2, "table-uuid": %q, "location": %s, "last-updated-ms": %d,
+"properties": {%q: "false", "icemirror.doctor": "%d"},
+"last-column-id": 1, "current-schema-id": 0,
+"schemas": [{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "required": false, "type": "long"}]}],
+"default-spec-id": 0, "partition-specs": [{"spec-id": 0, "fields": []}], "last-partition-id": 999,
+"default-sort-order-id": 0, "sort-orders": [{"order-id": 0, "fields": []}],
+"last-sequence-number": 0, "current-snapshot-id": -1, "refs": {}, "snapshots": [], "snapshot-log": [], "metadata-log": []
+}`
 
 func destinationCatalog(permission string) advice { return advice{"destination.catalog", permission} }
 
 // reachCatalog asks for a name that is not there, which takes no permission to list.
 func (e *exam) reachCatalog(ctx context.Context) error {
-	_, err := e.Engine.Destination.Catalog.Load(ctx, catalog.Name{Namespace: []string{"icemirror"}, Table: trialPrefix + "absent"})
+	_, err := e.Engine.Destination.Catalog.Load(ctx, catalog.Name{Namespace: []string{"icemirror"}, Table: throwawayPrefix + "absent"})
 	// Permissions may be confined to the replicas' namespaces, which the later checks try.
 	if errors.Is(err, catalog.ErrDenied) {
 		_, err = e.Engine.Destination.Catalog.Namespaces(ctx)
@@ -54,7 +59,7 @@ func (e *exam) checkDestinationName(ctx context.Context) {
 	e.note("config", Warning, warning.Problem, warning.Fix)
 }
 
-func (e *exam) skipTrial(ctx context.Context, hasCatalog bool, why string) {
+func (e *exam) skipThrowaway(ctx context.Context, hasCatalog bool, why string) {
 	e.skip(why, "destination.create", "destination.swap", "destination.drop")
 	if hasCatalog {
 		e.checkConditional(ctx, false)
@@ -65,29 +70,29 @@ func (e *exam) skipTrial(ctx context.Context, hasCatalog bool, why string) {
 
 // checkCatalog tries a throwaway table in a namespace that replicas will use:
 // permissions are often by namespace, and catalogs have no way to take a new one back.
-func (e *exam) checkCatalog(ctx context.Context, hasCatalog bool, current run, tables []selection.Table) {
+func (e *exam) checkCatalog(ctx context.Context, hasCatalog bool, current scratch, tables []selection.Table) {
 	if !hasCatalog {
-		e.skipTrial(ctx, false, "the catalog does not answer")
+		e.skipThrowaway(ctx, false, "the catalog does not answer")
 		return
 	}
 	if placer, ok := e.Engine.Destination.Catalog.(catalog.Placer); ok && placer.Placements().Managed {
-		e.skipTrial(ctx, true, "this catalog assigns each table's folder, and icemirror never drops a table from it")
+		e.skipThrowaway(ctx, true, "this catalog assigns each table's folder, and icemirror never drops a table from it")
 		return
 	}
 	for _, table := range tables {
 		name := current.table(table.Destination.Namespace)
 		admit := func(ctx context.Context) error { return e.Engine.Destination.Admit(ctx, name) }
-		if !errors.Is(errors.Join(e.lookUp(ctx, name), e.within(ctx, admit)), catalog.ErrUnsupported) {
+		if !errors.Is(errors.Join(e.lookUp(ctx, name), e.withTimeout(ctx, admit)), catalog.ErrUnsupported) {
 			e.tryTable(ctx, current, name)
 			return
 		}
 	}
-	e.skipTrial(ctx, true, "no selected table has a namespace to try a throwaway table in")
+	e.skipThrowaway(ctx, true, "no selected table has a namespace to try a throwaway table in")
 }
 
-func (e *exam) tryTable(ctx context.Context, current run, name catalog.Name) {
+func (e *exam) tryTable(ctx context.Context, current scratch, name catalog.Name) {
 	destination := e.Engine.Destination
-	folder := e.trialFolder(ctx, name, current.tableUUID())
+	folder := e.throwawayFolder(ctx, name, current.tableUUID())
 	move := func(n int, from *catalog.Pointer) (catalog.Pointer, error) {
 		return fetch(ctx, e, func(ctx context.Context) (catalog.Pointer, error) {
 			version := emptyVersion(folder, current.tableUUID(), n)
@@ -102,26 +107,32 @@ func (e *exam) tryTable(ctx context.Context, current run, name catalog.Name) {
 	}
 	content, _ := json.Marshal(marker{markerFormat, name.Namespace}) // Strings always encode.
 	var first catalog.Pointer
-	err := e.within(ctx, func(ctx context.Context) error { return e.create(ctx, current.markerPath(), content) })
+	err := e.withTimeout(ctx, func(ctx context.Context) error { return e.create(ctx, current.markerPath(), content) })
 	if err == nil {
 		first, err = move(0, nil)
 	}
-	created := e.judge("destination.create", err, "registered the throwaway table "+name.String(), Failed, destinationCatalog("creating namespaces and registering tables"))
-	if !created {
-		e.skip("no table can be registered", "destination.swap")
-		e.checkConditional(ctx, false)
-	} else if _, err = move(1, &first); !e.judge("destination.swap", err, "moved its pointer", Failed, destinationCatalog("updating tables")) {
-		e.checkConditional(ctx, false)
+	created := e.judge("destination.create", err, "registered the throwaway table "+name.String(), Failed,
+		destinationCatalog("creating namespaces and registering tables"))
+	swapped := false
+	if created {
+		_, err = move(1, &first)
+		swapped = e.judge("destination.swap", err, "moved its pointer", Failed, destinationCatalog("updating tables"))
 	} else {
+		e.skip("no table can be registered", "destination.swap")
+	}
+	if swapped {
 		_, err = move(2, &first)
 		e.judgeStaleSwap(ctx, err)
+	} else {
+		e.checkConditional(ctx, false)
 	}
 
 	// A create that failed may have taken effect, and an interrupted run clears up too.
-	lasting := context.WithoutCancel(ctx)
-	if err = e.within(lasting, func(ctx context.Context) error { return e.drop(ctx, name) }); err == nil {
+	uncancelled := context.WithoutCancel(ctx)
+	err = e.withTimeout(uncancelled, func(ctx context.Context) error { return e.drop(ctx, name) })
+	if err == nil {
 		// destination.delete has told of a store that does not let files go.
-		_ = e.within(lasting, func(ctx context.Context) error { return e.deleteTrial(ctx, current, name) })
+		_ = e.withTimeout(uncancelled, func(ctx context.Context) error { return e.deleteThrowaway(ctx, current, name) })
 	}
 	if created {
 		e.judge("destination.drop", err, "dropped it", Warning, destinationCatalog("dropping tables, which drills and some renames need"))
@@ -130,10 +141,10 @@ func (e *exam) tryTable(ctx context.Context, current run, name catalog.Name) {
 	}
 }
 
-// trialFolder is where a replica of that name would lie. If the catalog will not say, registering it shows why.
-func (e *exam) trialFolder(ctx context.Context, name catalog.Name, uuid string) (folder string) {
+// throwawayFolder is where a replica of that name would lie. If the catalog will not say, registering it shows why.
+func (e *exam) throwawayFolder(ctx context.Context, name catalog.Name, uuid string) (folder string) {
 	destination := e.Engine.Destination
-	_ = e.within(ctx, func(ctx context.Context) (err error) {
+	_ = e.withTimeout(ctx, func(ctx context.Context) (err error) {
 		folder, err = destination.ChooseFolder(ctx, name, uuid)
 		return err
 	})
@@ -178,7 +189,8 @@ func (e *exam) checkConditional(ctx context.Context, tried bool) {
 		if !tried {
 			verb = "may not be"
 		}
-		e.note(check, Warning, "the swap "+verb+" conditional: icemirror looks just before and after it, and a commit by someone else in between would be lost",
+		e.note(check, Warning, "the swap "+verb+" conditional: icemirror looks just before and after it, "+
+			"and a commit by someone else in between would be lost",
 			"let nothing else commit to the replicas; on a REST catalog, swap-mode: update is conditional, but cannot express every change")
 	}
 }

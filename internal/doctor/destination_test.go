@@ -26,7 +26,7 @@ func TestMissingStoragePermissions(t *testing.T) {
 		observe.AbortUploads: "warning destination.delete: unfinished uploads",
 	} {
 		t.Run(string(op), func(t *testing.T) {
-			p := newPatient(t)
+			p := newFixture(t)
 			deny(p.Destination.Store, "", op)
 			if p.expect(want); op != observe.Delete {
 				p.expectClean()
@@ -43,7 +43,7 @@ func TestMissingCatalogPermissions(t *testing.T) {
 		"drop":            "warning destination.drop: the empty table sales.icemirror_doctor_",
 	} {
 		t.Run(ops, func(t *testing.T) {
-			p := newPatient(t)
+			p := newFixture(t)
 			denyCatalog(p.Destination.Catalog, strings.Fields(ops)...)
 			if p.expect(want); ops != "drop" {
 				p.expectClean()
@@ -90,7 +90,7 @@ func TestStoresThatMisbehave(t *testing.T) {
 		"failed clock: behind":                            {skew: time.Hour},
 	} {
 		t.Run(want, func(t *testing.T) {
-			p := newPatient(t)
+			p := newFixture(t)
 			files.Store = p.Disk
 			p.Engine.Destination.Store = files
 			p.expect(want)
@@ -110,13 +110,13 @@ func (c careless) Swap(ctx context.Context, name catalog.Name, _ catalog.Pointer
 }
 
 func TestStaleSwapThatIsAccepted(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Engine.Destination.Catalog = careless{p.Destination.Catalog}
 	p.expect("failed destination.conditional: was accepted")
 	p.expectClean()
 }
 
-func (p *patient) useDestination(c catalog.Catalog, err error) {
+func (p *fixture) useDestination(c catalog.Catalog, err error) {
 	p.t.Helper()
 	p.must(err)
 	p.t.Cleanup(func() { _ = c.Close() })
@@ -125,7 +125,7 @@ func (p *patient) useDestination(c catalog.Catalog, err error) {
 
 func TestRESTIsConditionalOnlyWithoutOverwrite(t *testing.T) {
 	for overwrite, want := range map[bool][]string{false: nil, true: {"warning destination.conditional: is not conditional"}} {
-		p := newPatient(t)
+		p := newFixture(t)
 		p.useDestination(rest.Open(t.Context(), resttest.Start(t, resttest.Options{Overwrite: overwrite}).Props()))
 		p.expect(want...)
 		p.expectClean()
@@ -133,7 +133,7 @@ func TestRESTIsConditionalOnlyWithoutOverwrite(t *testing.T) {
 }
 
 func TestHadoopCatalogIsTriedAndLeftClean(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.useDestination(hadoop.Open(t.Context(), map[string]string{"warehouse": p.Destination.Warehouse}, p.Disk))
 	if skipped := checksOf(p.expect(), Skipped); len(skipped) > 0 {
 		t.Errorf("skipped %q", skipped)
@@ -142,7 +142,7 @@ func TestHadoopCatalogIsTriedAndLeftClean(t *testing.T) {
 }
 
 func TestInterruptedRunClearsUp(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	p.Destination.Catalog.Intercept(func(op string, _ catalog.Name, proceed func() error) error {
@@ -159,12 +159,12 @@ func TestInterruptedRunClearsUp(t *testing.T) {
 
 func TestKilledRunIsClearedUpOnceItIsOld(t *testing.T) {
 	for age, stays := range map[time.Duration]bool{time.Minute: true, time.Hour: false} {
-		p := newPatient(t)
+		p := newFixture(t)
 		// A run that can remove nothing leaves what a killed one would.
 		denyCatalog(p.Destination.Catalog, "drop")
 		p.doctor.Report = func(Finding) {}
 		killed := &exam{Doctor: p.doctor, redactor: p.doctor.Config.Redactor()}
-		earlier := killed.newRun(time.Now().Add(-age))
+		earlier := killed.newScratch(time.Now().Add(-age))
 		killed.tryTable(t.Context(), earlier, earlier.table([]string{"sales"}))
 		before := len(p.leftovers())
 		denyCatalog(p.Destination.Catalog)
@@ -177,14 +177,14 @@ func TestKilledRunIsClearedUpOnceItIsOld(t *testing.T) {
 }
 
 func TestWarehouseInsideASourceTableIsNotWrittenTo(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Engine.Destination.Warehouse = p.orders.Location() + "/copies"
 	p.expect("failed overlap: orphan-file removal", "failed sales.orders: overlaps", "failed tables: nothing")
 	expectOnlyReads(t, p.Destination)
 }
 
 func TestSourceTableInsideTheWarehouse(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Engine.Destination.Warehouse = p.Source.Warehouse
 	p.expect("warning overlap: one disaster")
 }
@@ -198,7 +198,7 @@ func (silent) Folders(ctx context.Context, _ string) ([]string, error) {
 }
 
 func TestSilentStoreEndsWithTheTimeout(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Engine.Destination.Store, p.doctor.Timeout = silent{p.Destination.Store}, time.Millisecond
 	for _, finding := range p.examine(t.Context()) {
 		if finding.Check == "destination.storage" && finding.Status == Failed && strings.Contains(finding.Fix, "--timeout") {

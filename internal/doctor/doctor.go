@@ -52,7 +52,7 @@ type Doctor struct {
 	Report func(Finding)
 }
 
-// exam is one Run.
+// exam holds the state of one Run.
 type exam struct {
 	Doctor
 	redactor *config.Redactor
@@ -70,11 +70,11 @@ func (d Doctor) Run(ctx context.Context) {
 
 	// Side by side, so that dead endpoints cost one timeout and not three.
 	storeReach, catalogReach := make(chan error, 1), make(chan error, 1)
-	go func() { storeReach <- e.within(ctx, e.reachStore) }()
-	go func() { catalogReach <- e.within(ctx, e.reachCatalog) }()
+	go func() { storeReach <- e.withTimeout(ctx, e.reachStore) }()
+	go func() { catalogReach <- e.withTimeout(ctx, e.reachCatalog) }()
 	choice, listed := e.listSource(ctx)
 	samples := e.readSource(ctx, choice.Tables)
-	clear := e.checkOverlap(samples)
+	apart := e.checkOverlap(samples)
 	hasStore := e.judge("destination.storage", <-storeReach, "listed "+e.Engine.Destination.Warehouse, Failed,
 		advice{"destination.storage", "listing and reading in the warehouse"})
 	hasCatalog := e.judge("destination.catalog", <-catalogReach, "it answers", Failed, advice{"destination.catalog", "loading tables"})
@@ -86,7 +86,7 @@ func (d Doctor) Run(ctx context.Context) {
 	switch {
 	case d.ReadOnly:
 		e.skipWrites(ctx, hasCatalog, "--read-only was given")
-	case !clear:
+	case !apart:
 		e.skipWrites(ctx, hasCatalog, "a write could land in a source table")
 	case !hasStore:
 		e.skipWrites(ctx, hasCatalog, "the warehouse cannot be listed")
@@ -130,7 +130,7 @@ func (e *exam) add(finding Finding) {
 	e.Report(finding)
 }
 
-// judge reports a probe's outcome, and whether it passed.
+// judge reports a probe's outcome, as passed or with the status otherwise, and returns whether it passed.
 func (e *exam) judge(check string, err error, passed string, otherwise Status, about advice) bool {
 	if err != nil {
 		e.note(check, otherwise, err.Error(), about.on(err))
@@ -140,21 +140,22 @@ func (e *exam) judge(check string, err error, passed string, otherwise Status, a
 	return err == nil
 }
 
-var errSilent = errors.New("no answer")
+var errNoAnswer = errors.New("no answer")
 
-// within gives a probe the timeout.
-func (e *exam) within(ctx context.Context, probe func(context.Context) error) error {
+// withTimeout gives a probe the timeout.
+func (e *exam) withTimeout(ctx context.Context, probe func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
 	err := probe(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("%w in %s: %w", errSilent, e.Timeout, err)
+		return fmt.Errorf("%w in %s: %w", errNoAnswer, e.Timeout, err)
 	}
 	return err
 }
 
+// fetch is withTimeout, for a probe that has a result.
 func fetch[T any](ctx context.Context, e *exam, probe func(context.Context) (T, error)) (value T, err error) {
-	err = e.within(ctx, func(ctx context.Context) (err error) {
+	err = e.withTimeout(ctx, func(ctx context.Context) (err error) {
 		value, err = probe(ctx)
 		return err
 	})
@@ -167,8 +168,9 @@ type advice struct{ section, permission string }
 func (a advice) on(err error) string {
 	switch {
 	case errors.Is(err, store.ErrDenied), errors.Is(err, catalog.ErrDenied):
-		return fmt.Sprintf("check the credentials of %s, and allow them %s; docs/reference/rights.md has a policy for each job", a.section, a.permission)
-	case errors.Is(err, errSilent), errors.Is(err, store.ErrTransient):
+		return fmt.Sprintf("check the credentials of %s, and allow them %s; "+
+			"docs/reference/rights.md has a policy for each job", a.section, a.permission)
+	case errors.Is(err, errNoAnswer), errors.Is(err, store.ErrTransient):
 		return fmt.Sprintf("check the address and region in %s, and the network and proxy; if it is only slow, raise --timeout", a.section)
 	}
 	return fmt.Sprintf("check the settings in %s, and that they allow %s", a.section, a.permission)

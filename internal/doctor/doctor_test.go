@@ -25,17 +25,17 @@ import (
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 )
 
-// patient is a healthy pair with one table, until a test plants a fault.
-type patient struct {
+// fixture is a healthy pair with one table, until a test plants a fault.
+type fixture struct {
 	*passtest.Pair
 	t      *testing.T
 	doctor Doctor
 	orders *tabletest.Table
 }
 
-func newPatient(t *testing.T) *patient {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	p := &patient{Pair: passtest.New(t), t: t}
+	p := &fixture{Pair: passtest.New(t), t: t}
 	p.orders = p.Table("sales.orders", tabletest.Options{})
 	p.orders.Append(3)
 	cfg, err := config.Load(p.ConfigFile("signing-key: audit.key\n"))
@@ -46,14 +46,14 @@ func newPatient(t *testing.T) *patient {
 	return p
 }
 
-func (p *patient) must(err error) {
+func (p *fixture) must(err error) {
 	p.t.Helper()
 	if err != nil {
 		p.t.Fatal(err)
 	}
 }
 
-func (p *patient) examine(ctx context.Context) (findings []Finding) {
+func (p *fixture) examine(ctx context.Context) (findings []Finding) {
 	p.doctor.Report = func(finding Finding) { findings = append(findings, finding) }
 	p.doctor.Run(ctx)
 	return findings
@@ -65,12 +65,12 @@ func aboutRecovery(f Finding) bool {
 
 // expect wants exactly these warnings and failures, each as "status check-or-table: words in its detail or fix".
 // It leaves out those about recovery.
-func (p *patient) expect(want ...string) []Finding {
+func (p *fixture) expect(want ...string) []Finding {
 	p.t.Helper()
 	return p.compare(slices.DeleteFunc(p.examine(p.t.Context()), aboutRecovery), want)
 }
 
-func (p *patient) compare(findings []Finding, want []string) []Finding {
+func (p *fixture) compare(findings []Finding, want []string) []Finding {
 	p.t.Helper()
 	var got []string
 	for _, f := range findings {
@@ -99,7 +99,7 @@ func (p *patient) compare(findings []Finding, want []string) []Finding {
 }
 
 // leftovers returns the destination's files and the names in its sales namespace.
-func (p *patient) leftovers() (left []string) {
+func (p *fixture) leftovers() (left []string) {
 	p.t.Helper()
 	p.must(p.Disk.List(p.t.Context(), p.Destination.Warehouse, "", func(object store.Object) error {
 		left = append(left, object.Path)
@@ -112,7 +112,7 @@ func (p *patient) leftovers() (left []string) {
 	return left
 }
 
-func (p *patient) expectClean() {
+func (p *fixture) expectClean() {
 	p.t.Helper()
 	if left := p.leftovers(); len(left) > 0 {
 		p.t.Errorf("left at the destination: %q", left)
@@ -162,7 +162,7 @@ func checksOf(findings []Finding, statuses ...Status) (checks []string) {
 }
 
 func TestHealthyPairPassesAndIsLeftAsItWas(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	findings := p.expect()
 	if skipped := checksOf(findings, Skipped); len(skipped) > 0 {
 		t.Errorf("skipped %q", skipped)
@@ -182,33 +182,33 @@ func TestHealthyPairPassesAndIsLeftAsItWas(t *testing.T) {
 }
 
 func TestLocalFaults(t *testing.T) {
-	for want, plant := range map[string]func(*patient, *config.Config){
-		"warning config: s3.region": func(p *patient, cfg *config.Config) {
+	for want, plant := range map[string]func(*fixture, *config.Config){
+		"warning config: s3.region": func(p *fixture, cfg *config.Config) {
 			cfg.Source.Storage = config.Properties{"s3.regoin": "x"}
 			p.doctor.Warnings = cfg.Warnings([]string{"s3.endpoint", "s3.region"})
 		},
-		`warning config: engines that call it "prod"`: func(p *patient, cfg *config.Config) {
+		`warning config: engines that call it "prod"`: func(p *fixture, cfg *config.Config) {
 			cfg.Source.Catalog["name"] = "prod"
 			p.doctor.Warnings = cfg.Warnings(nil)
 		},
-		"warning config: by another name": func(_ *patient, cfg *config.Config) { cfg.Source.Catalog["type"] = "glue" },
-		`warning config: one of ["standby"]`: func(p *patient, cfg *config.Config) {
+		"warning config: by another name": func(_ *fixture, cfg *config.Config) { cfg.Source.Catalog["type"] = "glue" },
+		`warning config: one of ["standby"]`: func(p *fixture, cfg *config.Config) {
 			engines, err := sql.Open(p.t.Context(), map[string]string{"uri": cfg.Destination.Catalog["uri"], "name": "standby"})
 			p.must(err)
 			defer engines.Close()
 			_, err = engines.Create(p.t.Context(), p.Name("own.table"), catalog.Version{Location: "none"})
 			p.must(err)
 		},
-		"failed state: not a directory": func(_ *patient, cfg *config.Config) { cfg.State = filepath.Join(cfg.SigningKey, "state.db") },
-		"warning state: is no state file": func(p *patient, cfg *config.Config) {
+		"failed state: not a directory": func(_ *fixture, cfg *config.Config) { cfg.State = filepath.Join(cfg.SigningKey, "state.db") },
+		"warning state: is no state file": func(p *fixture, cfg *config.Config) {
 			p.must(os.WriteFile(cfg.State, []byte(strings.Repeat("notes\n", 4000)), 0o600))
 		},
-		"warning signing-key: unsigned":      func(_ *patient, cfg *config.Config) { cfg.SigningKey = "" },
-		"failed signing-key: PRIVATE KEY":    func(_ *patient, cfg *config.Config) { cfg.SigningKey += ".pub" },
-		"warning signing-key: every user of": func(p *patient, cfg *config.Config) { p.must(os.Chmod(cfg.SigningKey, fs.ModePerm)) },
+		"warning signing-key: unsigned":      func(_ *fixture, cfg *config.Config) { cfg.SigningKey = "" },
+		"failed signing-key: PRIVATE KEY":    func(_ *fixture, cfg *config.Config) { cfg.SigningKey += ".pub" },
+		"warning signing-key: every user of": func(p *fixture, cfg *config.Config) { p.must(os.Chmod(cfg.SigningKey, fs.ModePerm)) },
 	} {
 		t.Run(want, func(t *testing.T) {
-			p := newPatient(t)
+			p := newFixture(t)
 			plant(p, p.doctor.Config)
 			p.expect(want)
 			if moved, _ := filepath.Glob(filepath.Join(p.Folder, "*.damaged-*")); len(moved) > 0 {
@@ -219,7 +219,7 @@ func TestLocalFaults(t *testing.T) {
 }
 
 func TestStateFileMayBeInUse(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	index, err := ledger.OpenIndex(p.doctor.Config.State)
 	p.must(err)
 	if detail := p.expect()[1].Detail; !strings.Contains(detail, "in use") {
@@ -232,7 +232,7 @@ func TestStateFileMayBeInUse(t *testing.T) {
 }
 
 func TestSecretsAreHidden(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	const secret = "wJalrXUtnFEMI7K7MDENG"
 	p.doctor.Config.Source.Storage = config.Properties{"s3.secret-access-key": secret}
 	p.Source.Store.Intercept(func(spy.Call, func() error) error { return fmt.Errorf("%w: bad key %s", store.ErrDenied, secret) })

@@ -13,7 +13,8 @@ func (e *exam) checkHook(check string, args []string) {
 		return
 	}
 	if path, err := exec.LookPath(args[0]); err != nil {
-		e.note(check, Warning, err.Error(), "make it an executable file on the machine that will run the failover, and give each argument as an item of the list")
+		e.note(check, Warning, err.Error(),
+			"make it an executable file on the machine that will run the failover, and give each argument as an item of the list")
 	} else {
 		e.note(check, OK, path+" is executable; it was not run", "")
 	}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,7 +20,7 @@ import (
 )
 
 const (
-	trialPrefix = "icemirror_doctor_"
+	throwawayPrefix = "icemirror_doctor_"
 	// abandonedAfter is how old another run's files must be before they are taken for a killed run's.
 	abandonedAfter = 10 * time.Minute
 	markerFormat   = 1
@@ -27,9 +28,9 @@ const (
 
 var runID = regexp.MustCompile(`^(\d{1,12})_[0-9a-f]{8}$`)
 
-// run names all that one examination writes. Each name follows from the id, so
+// scratch names all that one run of doctor writes. Each name follows from the id, so
 // that nothing read from the destination can choose what is dropped or deleted.
-type run struct{ id, folder string }
+type scratch struct{ id, folder string }
 
 // marker is written before the throwaway table, so that a later run can find it.
 type marker struct {
@@ -41,19 +42,19 @@ func (e *exam) runsFolder() string {
 	return uri.Join(e.Engine.Destination.Warehouse, ledger.FolderName, "doctor")
 }
 
-func (e *exam) newRun(at time.Time) run {
-	return e.runOf(fmt.Sprintf("%d_%08x", at.Unix(), rand.Uint32()))
+func (e *exam) newScratch(at time.Time) scratch {
+	return e.scratchOf(fmt.Sprintf("%d_%08x", at.Unix(), rand.Uint32()))
 }
 
-func (e *exam) runOf(id string) run { return run{id, uri.Join(e.runsFolder(), id)} }
+func (e *exam) scratchOf(id string) scratch { return scratch{id, uri.Join(e.runsFolder(), id)} }
 
-func (r run) markerPath() string { return uri.Join(r.folder, "table.json") }
+func (r scratch) markerPath() string { return uri.Join(r.folder, "table.json") }
 
-func (r run) table(namespace []string) catalog.Name {
-	return catalog.Name{Namespace: namespace, Table: trialPrefix + r.id}
+func (r scratch) table(namespace []string) catalog.Name {
+	return catalog.Name{Namespace: namespace, Table: throwawayPrefix + r.id}
 }
 
-func (r run) tableUUID() string { return uuid.NewSHA1(uuid.NameSpaceURL, []byte(r.id)).String() }
+func (r scratch) tableUUID() string { return uuid.NewSHA1(uuid.NameSpaceURL, []byte(r.id)).String() }
 
 func (e *exam) deleteAll(ctx context.Context, folder string) error {
 	files := e.Engine.Destination.Store
@@ -75,14 +76,14 @@ func (e *exam) drop(ctx context.Context, name catalog.Name) error {
 	return nil
 }
 
-// deleteTrial removes a dropped throwaway table's files, and then the marker.
-func (e *exam) deleteTrial(ctx context.Context, r run, name catalog.Name) error {
-	tableErr := e.deleteAll(ctx, e.trialFolder(ctx, name, r.tableUUID()))
+// deleteThrowaway removes a dropped throwaway table's files, and then the marker.
+func (e *exam) deleteThrowaway(ctx context.Context, r scratch, name catalog.Name) error {
+	tableErr := e.deleteAll(ctx, e.throwawayFolder(ctx, name, r.tableUUID()))
 	return errors.Join(tableErr, e.deleteAll(ctx, r.folder))
 }
 
-// sweep removes what killed runs left.
-func (e *exam) sweep(ctx context.Context, hasCatalog bool) {
+// removeLeftovers removes what killed runs left.
+func (e *exam) removeLeftovers(ctx context.Context, hasCatalog bool) {
 	if !hasCatalog {
 		return
 	}
@@ -92,25 +93,24 @@ func (e *exam) sweep(ctx context.Context, hasCatalog bool) {
 	swept := false
 	for _, id := range ids {
 		parts := runID.FindStringSubmatch(id)
-		if parts == nil || errors.Is(err, errSilent) {
+		if parts == nil || errors.Is(err, errNoAnswer) {
 			continue
 		}
 		if began, _ := strconv.ParseInt(parts[1], 10, 64); time.Since(time.Unix(began, 0)) > abandonedAfter {
 			swept = true
-			if failure := e.within(ctx, func(ctx context.Context) error { return e.clear(ctx, e.runOf(id)) }); failure != nil {
-				err = failure
-			}
+			failure := e.withTimeout(ctx, func(ctx context.Context) error { return e.removeScratch(ctx, e.scratchOf(id)) })
+			err = cmp.Or(failure, err)
 		}
 	}
 	if err != nil {
 		e.note("leftovers", Warning, "what an earlier doctor left cannot be removed: "+err.Error(),
-			"run doctor once with the pruner's credentials, or drop the tables named "+trialPrefix+"* and delete "+e.runsFolder())
+			"run doctor once with the pruner's credentials, or drop the tables named "+throwawayPrefix+"* and delete "+e.runsFolder())
 	} else if swept {
 		e.note("leftovers", OK, "removed what an earlier doctor left", "")
 	}
 }
 
-func (e *exam) clear(ctx context.Context, r run) error {
+func (e *exam) removeScratch(ctx context.Context, r scratch) error {
 	content, err := store.ReadAll(ctx, e.Engine.Destination.Store, r.markerPath())
 	if errors.Is(err, store.ErrNotFound) {
 		return e.deleteAll(ctx, r.folder)
@@ -125,5 +125,5 @@ func (e *exam) clear(ctx context.Context, r run) error {
 	if err := e.drop(ctx, name); err != nil {
 		return err
 	}
-	return e.deleteTrial(ctx, r, name)
+	return e.deleteThrowaway(ctx, r, name)
 }

@@ -47,7 +47,8 @@ func (e *exam) checkState() {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		e.note(check, OK, path+" is in use by another icemirror", "")
 	case err != nil:
-		e.note(check, Warning, fmt.Sprintf("%s is damaged, or is no state file (%v); the next pass will move it aside and start a new one", path, err),
+		e.note(check, Warning, fmt.Sprintf("%s is damaged, or is no state file (%v); "+
+			"the next pass will move it aside and start a new one", path, err),
 			"if it is some other file, set state to another name")
 	default:
 		if err := tryIndex(path); err != nil {
@@ -107,7 +108,8 @@ func (e *exam) checkSigningKey() {
 	const check, readableByAll = "signing-key", 0o004
 	path := e.Config.SigningKey
 	if path == "" {
-		e.note(check, Warning, "there is none, so reports will be unsigned", "run `icemirror keygen audit.key`, and set signing-key to that file")
+		e.note(check, Warning, "there is none, so reports will be unsigned",
+			"run `icemirror keygen audit.key`, and set signing-key to that file")
 	} else if _, err := report.NewPublisher(e.Config, e.Engine.Destination.Store, ""); err != nil {
 		e.note(check, Failed, err.Error(), "correct signing-key, or remove it to leave reports unsigned")
 	} else if info, err := os.Stat(path); err == nil && info.Mode()&readableByAll != 0 {

@@ -22,13 +22,14 @@ const (
 
 var errLockIgnored = errors.New("the store took a lock, and does not keep to it")
 
-// checkLocks tries on one small file all that destination.lock relies on. A failure stops no replication, but the config's promise is not kept.
+// checkLocks tries on one small file all that destination.lock relies on.
+// A failure stops no replication, but the config's promise is not kept.
 func (e *exam) checkLocks(ctx context.Context, folder string) {
 	settings := e.Config.Destination.Lock
 	if !settings.IsOn() {
 		return
 	}
-	err := e.within(ctx, func(ctx context.Context) error {
+	err := e.withTimeout(ctx, func(ctx context.Context) error {
 		if err := retention.CheckVersioning(ctx, e.Engine.Destination.Store, e.Engine.Destination.Warehouse); err != nil {
 			return err
 		}
@@ -39,7 +40,8 @@ func (e *exam) checkLocks(ctx context.Context, folder string) {
 		e.note(lockCheck, Failed, err.Error()+"; files are written without locks",
 			"turn on versioning and locks for the bucket, as docs/reference/storage.md describes, or remove destination.lock")
 	default:
-		e.judge(lockCheck, err, fmt.Sprintf("locked a file in the mode %s, renewed the lock, and could not destroy it; locks last %s or more, and are renewed every %s",
+		e.judge(lockCheck, err, fmt.Sprintf("locked a file in the mode %s, renewed the lock, and could not destroy it; "+
+			"locks last %s or more, and are renewed every %s",
 			settings.Mode, config.FormatDuration(settings.Period), config.FormatDuration(lock.Generation(settings))),
 			Warning, destinationStorage("listing and reading versions, and reading and setting locks"))
 	}

@@ -46,7 +46,7 @@ func (e *exam) checkMaintenance(ctx context.Context, tables []selection.Table) {
 		}
 		if errors.Is(roleErr, catalog.ErrNotFound) || errors.Is(roleErr, catalog.ErrHidden) {
 			enrolled = jobs.On
-		} else if detail, fix := misfit(role, jobs); detail != "" {
+		} else if detail, fix := wrongMaintenance(role, jobs); detail != "" {
 			sound = false
 			e.add(Finding{Check: maintenanceCheck, Status: Warning, Table: table.Source.String(), Detail: detail, Fix: fix})
 		}
@@ -62,7 +62,7 @@ func (e *exam) checkMaintenance(ctx context.Context, tables []selection.Table) {
 	e.checkRemoval(ctx)
 }
 
-func misfit(role string, jobs catalog.Jobs) (detail, fix string) {
+func wrongMaintenance(role string, jobs catalog.Jobs) (detail, fix string) {
 	switch {
 	case role == metadata.RoleReplica && len(jobs.On) > 0:
 		return fmt.Sprintf("the service runs %s on the replica, and so may commit to it or delete its files", strings.Join(jobs.On, ", ")),

@@ -34,12 +34,14 @@ func (e *exam) checkProtocol(ctx context.Context, side string, c catalog.Catalog
 	case withRowIDs >= 0:
 		impossible := "a failback after commits that never left the source"
 		if side != "source" {
-			impossible = "an undo after writes to the promoted table, a group's return to its cut, or a restore in place across a schema change"
+			impossible = "an undo after writes to the promoted table, a group's return to its cut, " +
+				"or a restore in place across a schema change"
 		}
-		e.note(check, Warning, fmt.Sprintf("it has shown no overwrite, and no commit takes back row ids; so for a table in format v3, such as %s, "+
-			"it would refuse %s", samples[withRowIDs].Source, impossible),
+		e.note(check, Warning, fmt.Sprintf("it has shown no overwrite, and no commit takes back row ids; "+
+			"so for a table in format v3, such as %s, it would refuse %s", samples[withRowIDs].Source, impossible),
 			"if it comes to that, run the command once with the swap-mode that its error names; see docs/reference/rest-catalogs.md")
 	default:
-		e.note(check, OK, "commits can make every change of roles, unless both sides have changed a table's schema, partitioning or order", "")
+		e.note(check, OK, "commits can make every change of roles, "+
+			"unless both sides have changed a table's schema, partitioning or order", "")
 	}
 }

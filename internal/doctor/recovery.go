@@ -30,7 +30,7 @@ type obstacle struct {
 	why, fix string
 }
 
-var toPublish = []string{
+var publishChecks = []string{
 	"destination.storage", "destination.catalog", "destination.write", "destination.read", "destination.create-only", "destination.swap",
 }
 
@@ -41,11 +41,11 @@ var jobs = []struct {
 	status Status
 	detail string
 }{
-	{drillJob, slices.Concat(toPublish, []string{"destination.create", "destination.drop"}),
+	{drillJob, slices.Concat(publishChecks, []string{"destination.create", "destination.drop"}),
 		OK, "these credentials can register a clone, write to it and remove it"},
-	{promoteJob, toPublish,
+	{promoteJob, publishChecks,
 		OK, "these credentials can write receipts and move a replica's pointer"},
-	{failbackJob, slices.Concat(toPublish, []string{"source.catalog", "source.storage"}),
+	{failbackJob, slices.Concat(publishChecks, []string{"source.catalog", "source.storage"}),
 		Skipped, "nothing that reading shows is in its way; only `icemirror doctor --rehearse NAMESPACE` tries writing to the source"},
 }
 
@@ -91,11 +91,11 @@ func (e *exam) cloneObstacles(ctx context.Context, samples []sample) []obstacle 
 	if _, wrote := e.firstOf([]string{"destination.write"}, OK); !wrote || len(samples) == 0 {
 		return nil
 	}
-	clone := catalog.Name{Namespace: samples[0].Destination.Namespace, Table: trialPrefix + "clone"}
+	clone := catalog.Name{Namespace: samples[0].Destination.Namespace, Table: throwawayPrefix + "clone"}
 	folder := destination.FolderFor(clone, "doctor")
 	destination.Expect(clone, folder)
 	path := uri.Join(folder, drill.CloneSubfolder, "absent")
-	err := e.within(ctx, func(ctx context.Context) error { return destination.Store.Delete(ctx, path) })
+	err := e.withTimeout(ctx, func(ctx context.Context) error { return destination.Store.Delete(ctx, path) })
 	switch {
 	case err == nil:
 		return nil
@@ -120,20 +120,22 @@ func (e *exam) sourceObstacles(ctx context.Context, samples []sample) (obstacles
 	}
 	some(func(s sample) bool { return s.redirected }, "source.read-from leads to a copy that no engine writes to",
 		"after a promotion, replicate to a new home with a config of its own")
-	some(func(s sample) bool { return s.follows }, "the source is itself a replica, and would become a second primary",
+	some(func(s sample) bool { return s.isReplica }, "the source is itself a replica, and would become a second primary",
 		"before a failback, promote it with the config that replicates to it")
 	some(func(s sample) bool { return isReadOnlyFolder(s.location) }, "this user may not write to the table's folder",
 		"run failback as a user who may, on a disk that is not mounted read-only")
 
 	source := e.Engine.Source.Catalog
 	if asker, ok := source.(catalog.RightsAsker); ok {
-		if err := e.within(ctx, asker.MayWrite); errors.Is(err, catalog.ErrDenied) {
-			add("source.catalog may not be written to: "+err.Error(), "run failback as a user who has the grants that docs/reference/rights.md lists for it")
+		if err := e.withTimeout(ctx, asker.MayWrite); errors.Is(err, catalog.ErrDenied) {
+			add("source.catalog may not be written to: "+err.Error(),
+				"run failback as a user who has the grants that docs/reference/rights.md lists for it")
 		}
 	}
 	if admitter, ok := source.(catalog.Admitter); ok {
-		name := catalog.Name{Namespace: []string{pattern.StrandedNamespace}, Table: trialPrefix + "absent"}
-		if err := e.within(ctx, func(ctx context.Context) error { return admitter.Admit(ctx, name) }); errors.Is(err, catalog.ErrUnsupported) {
+		name := catalog.Name{Namespace: []string{pattern.StrandedNamespace}, Table: throwawayPrefix + "absent"}
+		err := e.withTimeout(ctx, func(ctx context.Context) error { return admitter.Admit(ctx, name) })
+		if errors.Is(err, catalog.ErrUnsupported) {
 			add("source.catalog cannot hold a table for stranded commits: "+err.Error(),
 				"failback keeps their files, and names a metadata file that you can register in another catalog")
 		}

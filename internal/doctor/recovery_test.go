@@ -16,7 +16,7 @@ import (
 )
 
 // expectRecovery is expect for the findings about drill, promote and failback alone.
-func (p *patient) expectRecovery(want ...string) []Finding {
+func (p *fixture) expectRecovery(want ...string) []Finding {
 	p.t.Helper()
 	findings := slices.DeleteFunc(p.examine(p.t.Context()), func(f Finding) bool { return !aboutRecovery(f) })
 	expectOnlyReads(p.t, p.Source)
@@ -24,7 +24,7 @@ func (p *patient) expectRecovery(want ...string) []Finding {
 }
 
 func TestFailbackIsNeverCalledPossibleWithoutAWrite(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	findings := p.expectRecovery()
 	if got := checksOf(findings, OK); !slices.Equal(got, []string{"drill", "promote"}) || !strings.Contains(findings[2].Detail, "--rehearse") {
 		t.Errorf("got %+v", findings)
@@ -41,14 +41,14 @@ func (unwritable) MayWrite(context.Context) error { return catalog.ErrDenied }
 
 func TestObstaclesToRecovery(t *testing.T) {
 	for name, c := range map[string]struct {
-		plant func(*patient)
+		plant func(*fixture)
 		want  []string
 	}{
 		"no delete": {
-			func(p *patient) { deny(p.Destination.Store, "", observe.Delete) },
+			func(p *fixture) { deny(p.Destination.Store, "", observe.Delete) },
 			[]string{"warning drill: the policy driller"},
 		},
-		"delete only in clones": {plant: func(p *patient) {
+		"delete only in clones": {plant: func(p *fixture) {
 			p.Destination.Store.Intercept(func(call spy.Call, proceed func() error) error {
 				if call.Op == observe.Delete && !strings.Contains(call.Path, drill.CloneSubfolder) {
 					return store.ErrDenied
@@ -57,19 +57,19 @@ func TestObstaclesToRecovery(t *testing.T) {
 			})
 		}},
 		"no drop": {
-			func(p *patient) { denyCatalog(p.Destination.Catalog, "drop") },
+			func(p *fixture) { denyCatalog(p.Destination.Catalog, "drop") },
 			[]string{"warning drill: dropping tables"},
 		},
 		"no swap": {
-			func(p *patient) { denyCatalog(p.Destination.Catalog, "swap") },
+			func(p *fixture) { denyCatalog(p.Destination.Catalog, "swap") },
 			[]string{"warning drill: updating tables", "warning promote: updating tables", "warning failback: updating tables"},
 		},
 		"read-only source catalog": {
-			func(p *patient) { p.Engine.Source.Catalog = unwritable{p.Source.Catalog} },
+			func(p *fixture) { p.Engine.Source.Catalog = unwritable{p.Source.Catalog} },
 			[]string{"warning failback: source.catalog may not be written to"},
 		},
 		"source read from a copy": {
-			func(p *patient) {
+			func(p *fixture) {
 				moved := p.Source.Warehouse + "-moved"
 				p.must(os.CopyFS(strings.TrimPrefix(moved, "file://"), os.DirFS(strings.TrimPrefix(p.Source.Warehouse, "file://"))))
 				p.Engine.Source.ReadFrom = map[string]string{p.Source.Warehouse: moved}
@@ -77,14 +77,14 @@ func TestObstaclesToRecovery(t *testing.T) {
 			[]string{"warning failback: such as sales.orders, source.read-from"},
 		},
 		"source that is a replica": {
-			func(p *patient) {
+			func(p *fixture) {
 				p.orders.SetProperties(map[string]string{metadata.Role: metadata.RoleReplica, metadata.Receipts: "s3://other/orders/_icemirror"})
 			},
 			[]string{"warning failback: itself a replica"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPatient(t)
+			p := newFixture(t)
 			c.plant(p)
 			p.expectRecovery(c.want...)
 		})
@@ -97,7 +97,7 @@ type unregistering struct{ catalog.Catalog }
 func (unregistering) Admit(context.Context, catalog.Name) error { return catalog.ErrUnsupported }
 
 func TestSourceThatCannotHoldStrandedCommits(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Engine.Source.Catalog = unregistering{p.Source.Catalog}
 	p.expectRecovery("warning failback: stranded commits")
 }

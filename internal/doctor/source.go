@@ -38,11 +38,13 @@ type sample struct {
 	selection.Table
 	// location is where the table really is, if its metadata could be read.
 	location string
-	// redirected says that read-from led there, and follows that the table is another config's replica.
-	redirected, follows bool
-	readData            bool
-	format              int
-	err                 error
+	// redirected is true if read-from led to that location.
+	redirected bool
+	// isReplica is true of a table that another config replicates to.
+	isReplica bool
+	readData  bool
+	format    int
+	err       error
 }
 
 // readSource samples every table, since permissions may differ between them.
@@ -53,7 +55,8 @@ func (e *exam) readSource(ctx context.Context, tables []selection.Table) []sampl
 		if silent.Load() && !answered.Load() {
 			return s, nil
 		}
-		if s.err = e.read(ctx, &s); errors.Is(s.err, errSilent) {
+		s.err = e.read(ctx, &s)
+		if errors.Is(s.err, errNoAnswer) {
 			silent.Store(true)
 		} else {
 			answered.Store(true)
@@ -76,7 +79,8 @@ func (e *exam) judgeSamples(samples []sample) {
 			withData++
 		}
 		if s.unanswered() || errors.Is(s.err, store.ErrDenied) || errors.Is(s.err, catalog.ErrDenied) {
-			first, unreachable = cmp.Or(first, s.err), unreachable+1
+			first = cmp.Or(first, s.err)
+			unreachable++
 		}
 	}
 	switch {
@@ -85,12 +89,13 @@ func (e *exam) judgeSamples(samples []sample) {
 	case withMetadata == 0:
 		e.note(check, Skipped, "there is no table whose metadata could be read", "")
 	default:
-		e.note(check, OK, fmt.Sprintf("read the metadata of %s, and a manifest and a byte of a data file of %d", english.Plural(withMetadata, "table", ""), withData), "")
+		e.note(check, OK, fmt.Sprintf("read the metadata of %s, and a manifest and a byte of a data file of %d",
+			english.Plural(withMetadata, "table", ""), withData), "")
 	}
 }
 
 func (s sample) unanswered() bool {
-	return errors.Is(s.err, errSilent) || errors.Is(s.err, errNotTried)
+	return errors.Is(s.err, errNoAnswer) || errors.Is(s.err, errNotTried)
 }
 
 func sourceAdvice(err error) string {
@@ -106,7 +111,7 @@ func (e *exam) read(ctx context.Context, s *sample) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errSourceCatalog, err)
 	}
-	return e.within(ctx, func(ctx context.Context) error {
+	return e.withTimeout(ctx, func(ctx context.Context) error {
 		document, err := source.Read(ctx, s.Source, pointer)
 		if err != nil {
 			return err
@@ -114,7 +119,7 @@ func (e *exam) read(ctx context.Context, s *sample) error {
 		s.location = source.Resolve(document.Location)
 		s.format = document.FormatVersion
 		s.redirected = uri.Canonical(s.location) != uri.Canonical(document.Location)
-		s.follows = document.Properties[metadata.Role] == metadata.RoleReplica &&
+		s.isReplica = document.Properties[metadata.Role] == metadata.RoleReplica &&
 			!uri.Within(document.Properties[metadata.Receipts], e.Engine.Destination.Warehouse)
 		if err := document.Replicable(); err != nil || document.Current() == nil {
 			return err

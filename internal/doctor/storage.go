@@ -42,7 +42,7 @@ func (e *exam) skipWrites(ctx context.Context, hasCatalog bool, why string) {
 
 func (e *exam) skipAfterWrite(ctx context.Context, hasCatalog bool, why string) {
 	e.skip(why, "destination.read", "destination.create-only", "destination.multipart", "clock", "destination.delete")
-	e.skipTrial(ctx, hasCatalog, why)
+	e.skipThrowaway(ctx, hasCatalog, why)
 }
 
 func (e *exam) skip(why string, checks ...string) {
@@ -52,19 +52,20 @@ func (e *exam) skip(why string, checks ...string) {
 }
 
 func (e *exam) checkWrites(ctx context.Context, hasCatalog bool, tables []selection.Table) {
-	files, current := e.Engine.Destination.Store, e.newRun(time.Now())
+	files, current := e.Engine.Destination.Store, e.newScratch(time.Now())
 	path := uri.Join(current.folder, "whole")
 	before := time.Now()
-	err := e.within(ctx, func(ctx context.Context) error { return e.create(ctx, path, firstContent) })
+	err := e.withTimeout(ctx, func(ctx context.Context) error { return e.create(ctx, path, firstContent) })
 	after := time.Now()
 	if !e.judge("destination.write", err, "wrote a file", Failed, destinationStorage("creating files in the warehouse")) {
 		e.skipAfterWrite(ctx, hasCatalog, "nothing can be written")
 		return
 	}
 	written, err := fetch(ctx, e, func(ctx context.Context) (store.Object, error) { return e.readBack(ctx, path) })
-	readable := e.judge("destination.read", err, "read it back, and found it in a listing", Failed, destinationStorage("reading and listing files in the warehouse"))
+	readable := e.judge("destination.read", err, "read it back, and found it in a listing", Failed,
+		destinationStorage("reading and listing files in the warehouse"))
 
-	e.judgeCreateOnly(e.within(ctx, func(ctx context.Context) error {
+	e.judgeCreateOnly(e.withTimeout(ctx, func(ctx context.Context) error {
 		return refused(files.Put(ctx, path, secondContent, store.CreateOnly))
 	}))
 	e.checkMultipart(ctx, uri.Join(current.folder, "parts"), readable)
@@ -75,12 +76,12 @@ func (e *exam) checkWrites(ctx context.Context, hasCatalog bool, tables []select
 	}
 	e.checkLocks(ctx, current.folder)
 	// Even an interrupted run clears up, and each step of that has the timeout.
-	lasting := context.WithoutCancel(ctx)
-	e.judge("destination.delete", e.within(lasting, func(ctx context.Context) error { return e.deleteAll(ctx, current.folder) }),
+	uncancelled := context.WithoutCancel(ctx)
+	e.judge("destination.delete", e.withTimeout(uncancelled, func(ctx context.Context) error { return e.deleteAll(ctx, current.folder) }),
 		"deleted the files, and can look for abandoned uploads", Warning,
 		destinationStorage(deleteRights(current.folder)))
 	e.checkCatalog(ctx, hasCatalog, current, tables)
-	e.sweep(ctx, hasCatalog)
+	e.removeLeftovers(ctx, hasCatalog)
 }
 
 func deleteRights(folder string) string {
@@ -110,7 +111,8 @@ func (e *exam) readBack(ctx context.Context, path string) (store.Object, error) 
 		return store.Object{}, err
 	}
 	if !slices.Contains(paths, path) {
-		return store.Object{}, fmt.Errorf("%s is missing from a listing made after it was written; receipts need a store whose listings are up to date", path)
+		return store.Object{}, fmt.Errorf("%s is missing from a listing made after it was written; "+
+			"receipts need a store whose listings are up to date", path)
 	}
 	return files.Stat(ctx, path)
 }
@@ -138,7 +140,7 @@ func (e *exam) judgeCreateOnly(err error) {
 
 func (e *exam) checkMultipart(ctx context.Context, path string, readable bool) {
 	const check = "destination.multipart"
-	err := e.within(ctx, func(ctx context.Context) error {
+	err := e.withTimeout(ctx, func(ctx context.Context) error {
 		err := e.upload(ctx, path, firstContent)
 		if err == nil && readable {
 			_, err = e.readBack(ctx, path)
@@ -146,7 +148,7 @@ func (e *exam) checkMultipart(ctx context.Context, path string, readable bool) {
 		return err
 	})
 	if err == nil {
-		err = e.within(ctx, func(ctx context.Context) error { return refused(e.upload(ctx, path, secondContent)) })
+		err = e.withTimeout(ctx, func(ctx context.Context) error { return refused(e.upload(ctx, path, secondContent)) })
 	}
 	if errors.Is(err, errOverwrote) {
 		e.note(check, Warning, "for a file sent in parts, "+err.Error()+"; receipts are not sent so, but large data files are",
@@ -166,14 +168,16 @@ func (e *exam) upload(ctx context.Context, path string, content []byte) error {
 		err = upload.Commit(ctx)
 	}
 	if err != nil {
-		_ = e.within(context.WithoutCancel(ctx), upload.Abort) // What this leaves, deleteAll finds.
+		_ = e.withTimeout(context.WithoutCancel(ctx), upload.Abort) // What this leaves, deleteAll finds.
 	}
 	return err
 }
 
 // checkClock compares a file's time at the store with when it was written by our clock.
 func (e *exam) checkClock(stored, before, after time.Time) {
-	const check, fix = "clock", "synchronise this machine's clock, and the store's if it is your own; leases and retention compare times across machines"
+	const check = "clock"
+	const fix = "synchronise this machine's clock, and the store's if it is your own; " +
+		"leases and retention compare times across machines"
 	skew, direction := max(stored.Sub(after), 0), "behind"
 	if ahead := before.Sub(stored); ahead > 0 {
 		skew, direction = ahead, "ahead of"
@@ -204,7 +208,8 @@ func (e *exam) checkOverlap(samples []sample) bool {
 		}
 		// A folder of our own overlaps a table only if the warehouse lies in that table.
 		if scope.Overlap(uri.Join(warehouse, ledger.FolderName), s.location) {
-			e.note(check, Failed, fmt.Sprintf("the warehouse %s lies in the folder of %s, whose orphan-file removal would delete the replicas", warehouse, s.Source),
+			e.note(check, Failed, fmt.Sprintf("the warehouse %s lies in the folder of %s, "+
+				"whose orphan-file removal would delete the replicas", warehouse, s.Source),
 				"set destination.warehouse to a folder outside "+s.location)
 			return false
 		}
@@ -217,7 +222,8 @@ func (e *exam) checkOverlap(samples []sample) bool {
 	case !known:
 		e.note(check, Skipped, "no source table's location is known", "")
 	case neighbour != "":
-		e.note(check, Warning, fmt.Sprintf("the warehouse shares its bucket or folder with the source's %s, so one disaster can take both", neighbour),
+		e.note(check, Warning, fmt.Sprintf("the warehouse shares its bucket or folder with the source's %s, "+
+			"so one disaster can take both", neighbour),
 			"set destination.warehouse to a bucket in another region or cloud")
 	default:
 		e.note(check, OK, "the warehouse is apart from the source's tables", "")

@@ -31,7 +31,10 @@ func (d Doctor) Survey(ctx context.Context) ([]Entry, error) {
 			Namespace: namespaceOf(s.Name), Name: s.Name.String(),
 			Selected: s.Selected && s.Foreign == "", Foreign: s.Foreign,
 		}
-		if entry.Selected {
+		if !entry.Selected {
+			return entry, nil
+		}
+		if entry.MetadataFile = s.Location; s.Location == "" {
 			pointer, _ := source.Load(ctx, s.Name) // Run says why a table does not load.
 			entry.MetadataFile = pointer.Location
 		}

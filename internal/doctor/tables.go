@@ -87,7 +87,8 @@ func (e *exam) plan(ctx context.Context, samples []sample) (results []replicatio
 		if refusals[i] != nil {
 			results = append(results, failure(s, refusals[i]))
 		} else {
-			planned.Tables, unread[s.Source.String()] = append(planned.Tables, s.Table), s.err
+			planned.Tables = append(planned.Tables, s.Table)
+			unread[s.Source.String()] = s.err
 		}
 	}
 	for _, result := range e.Engine.SyncAll(ctx, planned, true, nil) {
@@ -111,7 +112,8 @@ func (e *exam) refusals(ctx context.Context, samples []sample) []error {
 		case s.unanswered():
 			refusals[i] = s.err
 		case clash && foldsCase:
-			refusals[i] = fmt.Errorf("its name is %w: the destination catalog ignores case, and %s would have the same one; give it another with `as`", catalog.ErrUnsupported, rival)
+			refusals[i] = fmt.Errorf("its name is %w: the destination catalog ignores case, "+
+				"and %s would have the same one; give it another with `as`", catalog.ErrUnsupported, rival)
 		default:
 			toLookUp = append(toLookUp, i)
 		}
@@ -138,16 +140,19 @@ func (e *exam) tableAdvice(result replication.Result) string {
 	case result.Status == replication.Diverged:
 		return "decide which side is right, and do as the message says; until then icemirror leaves the table alone"
 	case errors.Is(err, replica.ErrUnreadable):
-		return "the replica is damaged, not the source: run `icemirror verify --repair`, with `--as-of TIME` after an attack (docs/guides/runbook.md)"
+		return "the replica is damaged, not the source: run `icemirror verify --repair`, " +
+			"with `--as-of TIME` after an attack (docs/guides/runbook.md)"
 	case errors.Is(err, state.ErrDamaged), errors.Is(err, replica.ErrReceiptsGone):
-		return "the replica's records are damaged, not the source: if the bucket keeps versions, run `icemirror verify --repair --as-of TIME` " +
+		return "the replica's records are damaged, not the source: " +
+			"if the bucket keeps versions, run `icemirror verify --repair --as-of TIME` " +
 			"with a time at which they were whole; otherwise `icemirror verify --repair` says what can be mended"
 	case outOfReach && len(refused.Roots) > 0:
 		return "add to source.allow: " + strings.Join(refused.Roots, ", ")
 	case errors.Is(err, selection.ErrNoMatch):
 		return e.adviceOnNoMatch()
 	case errors.Is(err, keyring.ErrKey):
-		return "give each side a kms section whose credentials may use its key, as docs/reference/encryption.md shows, or " + exclusion(result.Table)
+		return "give each side a kms section whose credentials may use its key, " +
+			"as docs/reference/encryption.md shows, or " + exclusion(result.Table)
 	case errors.Is(err, store.ErrArchived):
 		return "restore the table's files from the archive tier"
 	case errors.Is(err, catalog.ErrUnsupported):
@@ -156,7 +161,7 @@ func (e *exam) tableAdvice(result replication.Result) string {
 		return destinationCatalog("loading tables").on(err)
 	case errors.Is(err, catalog.ErrDenied), errors.Is(err, selection.ErrUnseen):
 		return sourceCatalog.on(err)
-	case errors.Is(err, store.ErrDenied), errors.Is(err, store.ErrTransient), errors.Is(err, errSilent):
+	case errors.Is(err, store.ErrDenied), errors.Is(err, store.ErrTransient), errors.Is(err, errNoAnswer):
 		return sourceAdvice(err)
 	case errors.As(err, new(*replica.UnsupportedError)):
 		return exclusion(result.Table)

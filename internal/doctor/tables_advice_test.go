@@ -9,7 +9,7 @@ import (
 )
 
 func TestACatalogsLimitIsNotBlamedOnTheTable(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Engine.Destination.Catalog = passtest.CurrentOnly{Catalog: p.Destination.Catalog}
 	findings := p.examine(t.Context())
 	i := slices.IndexFunc(findings, func(f Finding) bool { return f.Table != "" && strings.Contains(f.Detail, "keeps only") })

@@ -29,21 +29,21 @@ import (
 
 func TestSourcePermissions(t *testing.T) {
 	for _, suffix := range []string{".metadata.json", ".avro", ".parquet"} {
-		p := newPatient(t)
+		p := newFixture(t)
 		deny(p.Source.Store, suffix, observe.Open)
 		p.expect("failed source.storage: "+suffix, "failed sales.orders: credentials of source.storage", "failed tables: nothing")
 	}
-	p := newPatient(t)
+	p := newFixture(t)
 	denyCatalog(p.Source.Catalog, "load")
 	p.expect("failed source.storage: credentials of source.catalog", "failed sales.orders: credentials of source.catalog", "failed tables: nothing")
 }
 
 func TestASourceThatShowsNoTableIsNotOK(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	denyCatalog(p.Source.Catalog, "list")
 	p.expect("failed source.catalog: credentials of source.catalog")
 
-	p = newPatient(t)
+	p = newFixture(t)
 	p.Source.Catalog.Intercept(func(op string, _ catalog.Name, proceed func() error) error {
 		if op == "list" {
 			return errors.New("the server is confused")
@@ -52,7 +52,7 @@ func TestASourceThatShowsNoTableIsNotOK(t *testing.T) {
 	})
 	p.expect("failed source.catalog: the server is confused")
 
-	p = newPatient(t)
+	p = newFixture(t)
 	denyCatalog(p.Source.Catalog, "namespaces")
 	p.expect("failed source.catalog: cannot list the source's namespaces")
 }
@@ -66,14 +66,17 @@ func TestASourceThatHidesItsTablesIsNotOK(t *testing.T) {
 	for kind, cause := range map[string]string{
 		"glue": "Lake Formation", "rest": "may see", "hive": "Ranger", "sql": "name chooses", "hadoop": "folder", "s3tables": "table bucket",
 	} {
-		p := newPatient(t)
-		p.Engine.Source.Catalog, p.doctor.Config.Source.Catalog["type"], p.doctor.ReadOnly = hiding{p.Source.Catalog}, kind, true
+		p := newFixture(t)
+		p.Engine.Source.Catalog = hiding{p.Source.Catalog}
+		p.doctor.ReadOnly = true
+		p.doctor.Config.Source.Catalog["type"] = kind
+		p.doctor.Config.Destination.Catalog["name"] = "default"
 		p.expect("failed source.catalog: "+cause, "failed *: "+cause, "failed tables: nothing")
 	}
 }
 
 func TestOneNamespaceThatCannotBeListedIsNotOK(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Table("hr.people", tabletest.Options{})
 	p.Source.Catalog.Intercept(func(op string, name catalog.Name, proceed func() error) error {
 		if op == "list" && name.Namespace[0] == "hr" {
@@ -85,7 +88,7 @@ func TestOneNamespaceThatCannotBeListedIsNotOK(t *testing.T) {
 }
 
 func TestListen(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	cfg := p.doctor.Config
 	cfg.Listen = "127.0.0.1:9464"
 	p.expect()
@@ -100,7 +103,7 @@ func TestListen(t *testing.T) {
 }
 
 func TestRefusedTables(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	table := func(name string) *tabletest.Table {
 		created := p.Table("sales."+name, tabletest.Options{})
 		created.Append(1)
@@ -141,13 +144,13 @@ func (m mixed) List(ctx context.Context, namespace []string) ([]catalog.Entry, e
 }
 
 func TestForeignEntry(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Engine.Source.Catalog = mixed{p.Source.Catalog}
 	p.expect("failed sales.legacy: a Delta table")
 }
 
 func TestViewWithNoHome(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	history, name := catalogtest.NewHistory(p.Source.Warehouse+"/recent"), p.Name("sales.recent")
 	history.View, name.View = true, true
 	version := history.Version(0)
@@ -161,7 +164,7 @@ func TestViewWithNoHome(t *testing.T) {
 }
 
 func TestNamesThatDifferOnlyInCase(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.Table("sales.Orders", tabletest.Options{})
 	p.expect()
 	p.doctor.Config.Destination.Catalog["type"] = "glue"
@@ -188,7 +191,7 @@ func (instant) Load(context.Context, catalog.Name) (catalog.Pointer, error) {
 }
 
 func TestDeadSourceIsNotAskedForEveryTable(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	var reads atomic.Int64
 	p.Engine.Source.Store, p.Engine.Source.Catalog = dead{p.Disk, &reads}, instant{}
 	p.doctor.Timeout = time.Millisecond
@@ -205,7 +208,7 @@ func TestDeadSourceIsNotAskedForEveryTable(t *testing.T) {
 }
 
 func TestADamagedManifestIsNamed(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	path := p.orders.Files().Manifests[0]
 	p.must(p.Disk.Put(t.Context(), path, []byte("not Avro"), store.Replace))
 	_, err := firstLiveFile(t.Context(), replica.Manifests{Store: p.Disk}, &metadata.Snapshot{Manifests: []string{path}})

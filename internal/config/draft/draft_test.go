@@ -60,7 +60,7 @@ func asPeopleSaveIt(text string) []string {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	return []string{
 		text, "\ufeff" + text, wide, strings.TrimSpace(text), "# caf\xe9\n" + text,
-		strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"),
+		strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll("# settings\n"+text, "\n", "\r"),
 	}
 }
 
@@ -167,17 +167,20 @@ func TestNoSecretIsWrittenAndEachIsUsed(t *testing.T) {
 
 func TestVariablesStayAndWin(t *testing.T) {
 	t.Setenv("SOURCE_TOKEN", "newer")
+	t.Setenv("CATALOG", "https://rest")
 	d := mustMake(t, request(Side{
-		Catalog: "https://rest", Endpoint: "http://minio",
+		Catalog: "${CATALOG}", Endpoint: "http://minio",
 		Settings: []string{"token=older", "credential=client:${CLIENT_SECRET}", "s3.proxy-uri=http://me:${PROXY}@proxy"},
 	}))
 	equal(t, d.Config.Source.Catalog["token"], "newer")
-	equal(t, d.Variables[1], Variable{Name: "SOURCE_TOKEN", Holds: "the source's token", Set: true, Differs: true})
+	equal(t, d.Variables[2], Variable{Name: "SOURCE_TOKEN", Holds: "the source's token", Set: true, Differs: true})
 	equal(t, d.Unknown(), []string{"CLIENT_SECRET", "SOURCE_S3_ACCESS_KEY_ID", "PROXY", "SOURCE_S3_SECRET_ACCESS_KEY"})
 }
 
 func TestOddNamesStayText(t *testing.T) {
-	for _, name := range []string{"null", "~", "007", "a: b # c", "${HOME}", "$${x}", "!x", "*x", "a\nrpo: 1s", `"'\`, "{a}", "é\u2028😀", "a:"} {
+	for _, name := range []string{
+		"null", "~", "007", "a: b # c", "${HOME}", "$${x}", "!x", "*x", "a\nrpo: 1s", `"'\`, "{a}", "é\u2028😀", "a:",
+	} {
 		r := request(Side{Catalog: "postgresql://db/ice", Name: name})
 		r.Destination, r.Tables = Side{Catalog: "postgresql://standby/ice"}, []string{"sales.`" + name + "`"}
 		c := mustMake(t, r).Config

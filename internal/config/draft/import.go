@@ -15,10 +15,10 @@ import (
 )
 
 var (
-	sparkLine = regexp.MustCompile(`(?m)^[\s\p{Zs}]*spark\.`)
+	sparkLine = regexp.MustCompile(`(?:^|[\r\n])[\s\p{Zs}]*spark\.`)
 	// templateVariable is ${NAME} or Spark's ${env:NAME}, after literal has escaped it.
 	templateVariable = regexp.MustCompile(`\$\$\{(?:env:)?([A-Za-z_]\w*)\}`)
-	// afterKey is what a slip has joined to a key, and may be a secret.
+	// afterKey is what a mistake has joined to a key, and may be a secret.
 	afterKey = regexp.MustCompile(`(?s)[^\w.-].*`)
 )
 
@@ -46,7 +46,8 @@ func readCatalogs(path string) (catalogs map[string]config.Properties, preferred
 	case err != nil:
 		return nil, "", fmt.Errorf("expected a .pyiceberg.yaml, or Spark's properties with one on each line: %w", err)
 	case len(catalogs) == 0:
-		return nil, "", fmt.Errorf("%s has no Iceberg catalog: neither one under PyIceberg's catalog:, nor lines of spark.sql.catalog.NAME", path)
+		return nil, "", fmt.Errorf("%s has no Iceberg catalog: "+
+			"neither one under PyIceberg's catalog:, nor lines of spark.sql.catalog.NAME", path)
 	case len(catalogs) == 1:
 		preferred = slices.Collect(maps.Keys(catalogs))[0]
 	}

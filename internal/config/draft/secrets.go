@@ -83,7 +83,7 @@ func (s secrets) find(name string) *secret {
 	return nil
 }
 
-// expand gives a secret as the loader would, except that it keeps what only looks like a variable.
+// expand gives a value as the loader would, except that it keeps what only looks like a variable.
 func expand(value string) string {
 	return variableOrEscape.ReplaceAllStringFunc(value, func(found string) string {
 		if found == "$${" {

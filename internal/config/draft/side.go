@@ -10,7 +10,7 @@ import (
 	"github.com/icemirror/icemirror/internal/config"
 )
 
-// Side is what the user says of the source or the destination. Later fields win over earlier ones.
+// Side is what the user says of the source or the destination. Each field wins over those above it.
 type Side struct {
 	// From is a .pyiceberg.yaml, or a file of Spark's properties.
 	From string
@@ -32,7 +32,12 @@ func (s Side) IsEmpty() bool {
 }
 
 // Type returns the type of catalog that Catalog names or shows, if any.
-func (s Side) Type() string { return config.CatalogType(s.catalogKeys()) }
+func (s Side) Type() string { return typeOf(s.catalogKeys()) }
+
+// typeOf also looks into an address that is given as a variable.
+func typeOf(catalog config.Properties) string {
+	return config.CatalogType(config.Properties{"type": catalog["type"], "uri": expand(catalog["uri"])})
+}
 
 func (s Side) catalogKeys() config.Properties {
 	switch {
@@ -80,12 +85,14 @@ func (s Side) properties(role string) (all config.Properties, leftOut []LeftOut,
 			all[key] = "${" + variableName(role, key) + "}"
 		}
 	}
-	if all["type"] = config.CatalogType(all); all["type"] == "" {
+	all["type"] = typeOf(all)
+	if all["type"] == "" {
 		return nil, nil, fmt.Errorf("the %s's catalog is of no known type; give --%[1]s-catalog an address that starts with "+
 			"sqlite:, postgresql:, mysql:, jdbc:, https: or thrift:, or add --%[1]s type=TYPE", role)
 	}
 	if all["type"] == "nessie" {
-		return nil, nil, fmt.Errorf("icemirror reaches Nessie through its Iceberg REST endpoint; add --%s-catalog https://HOST/iceberg", role)
+		return nil, nil, fmt.Errorf("icemirror reaches Nessie through its Iceberg REST endpoint; "+
+			"add --%s-catalog https://HOST/iceberg", role)
 	}
 	return all, leftOut, nil
 }

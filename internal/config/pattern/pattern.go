@@ -26,7 +26,7 @@ type level struct {
 	text string
 	wild bool
 	re   *regexp.Regexp
-	// only is the one name that matches, if so. It spares long lists of exact names the regexp.
+	// only is the one name that a level with no wildcard matches. Comparing it is quicker than re, in long lists of names.
 	only string
 }
 
@@ -76,7 +76,8 @@ func split(body string) ([]level, error) {
 			if !current.wild {
 				current.only = norm.NFC.String(current.text)
 			}
-			levels, current, expr = append(levels, current), level{}, ""
+			levels = append(levels, current)
+			current, expr = level{}, ""
 			continue
 		case part == "`":
 			return nil, errors.New("a backtick is not closed")
@@ -85,7 +86,8 @@ func split(body string) ([]level, error) {
 		case part == "?":
 			current.wild, expr = true, expr+"."
 		case part[0] != '`' && strings.ContainsAny(part, "!,\"\n“”‘’"):
-			return nil, errors.New("give each pattern its own entry in plain quotes; a name that really holds a comma, a quote or ! stands in backticks")
+			return nil, errors.New("give each pattern its own entry in plain quotes; " +
+				"a name that really holds a comma, a quote or ! stands in backticks")
 		default:
 			if part[0] == '`' {
 				part = strings.ReplaceAll(part[1:len(part)-1], "``", "`")

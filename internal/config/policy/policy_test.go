@@ -45,24 +45,27 @@ func expect(t *testing.T, p Policy, unfilled []string, parts ...string) {
 
 func TestEachSideGetsThePoliciesOfItsServices(t *testing.T) {
 	const source = "source: {catalog: {type: hadoop, warehouse: /prod}}\n"
-	for destination, want := range map[string]string{
-		"{catalog: {type: glue}, warehouse: /dr}":                                              "",
-		"{catalog: {type: glue}, warehouse: 's3://dr/w'}":                                      "aws/pruner.json aws/replicator.json",
-		"{catalog: {type: glue}, warehouse: 's3://dr/w', storage: {s3.endpoint: 'http://m'}}":  "minio/pruner.json minio/replicator.json",
-		"{catalog: {uri: 'thrift://a'}, warehouse: 's3://dr/w'}":                               "minio/pruner.json minio/replicator.json",
-		"{catalog: {type: hadoop}, warehouse: 'abfss://c@a.dfs.core.windows.net/w'}":           "azure/pruner.condition.txt azure/pruner.json azure/replicator.json",
-		"{catalog: {type: s3tables}, warehouse: 's3://dr/w'}":                                  "aws/s3tables-pruner.json aws/s3tables-replicator.json minio/pruner.json minio/replicator.json",
-		"{catalog: {type: hadoop}, warehouse: 's3://d', lock: {mode: compliance, period: 1d}}": "minio/locks-pruner.json minio/locks-replicator.json minio/pruner.json minio/replicator.json",
-		"{catalog: {type: hadoop}, warehouse: 'gs://dr/w'}": "gcp/creator.yaml gcp/pruner-create.condition.yaml gcp/pruner.yaml " +
-			"gcp/replicator.yaml gcp/temporary-parts.condition.yaml",
+	const onS3 = "minio/pruner.json minio/replicator.json"
+	for _, c := range []struct{ destination, want string }{
+		{"{catalog: {type: glue}, warehouse: /dr}", ""},
+		{"{catalog: {type: glue}, warehouse: 's3://dr/w'}", "aws/pruner.json aws/replicator.json"},
+		{"{catalog: {type: glue}, warehouse: 's3://dr/w', storage: {s3.endpoint: 'http://m'}}", onS3},
+		{"{catalog: {uri: 'thrift://a'}, warehouse: 's3://dr/w'}", onS3},
+		{"{catalog: {type: s3tables}, warehouse: 's3://dr/w'}", "aws/s3tables-pruner.json aws/s3tables-replicator.json " + onS3},
+		{"{catalog: {type: hadoop}, warehouse: 's3://d', lock: {mode: compliance, period: 1d}}",
+			"minio/locks-pruner.json minio/locks-replicator.json " + onS3},
+		{"{catalog: {type: hadoop}, warehouse: 'abfss://c@a.dfs.core.windows.net/w'}",
+			"azure/pruner.condition.txt azure/pruner.json azure/replicator.json"},
+		{"{catalog: {type: hadoop}, warehouse: 'gs://dr/w'}",
+			"gcp/creator.yaml gcp/pruner-create.condition.yaml gcp/pruner.yaml gcp/replicator.yaml gcp/temporary-parts.condition.yaml"},
 	} {
 		var files []string
-		for _, p := range policiesFor(t, source+"destination: "+destination, Replication) {
+		for _, p := range policiesFor(t, source+"destination: "+c.destination, Replication) {
 			files = append(files, p.File)
 		}
 		slices.Sort(files)
-		if diff := cmp.Diff(want, strings.Join(files, " ")); diff != "" {
-			t.Errorf("%s:\n%s", destination, diff)
+		if diff := cmp.Diff(c.want, strings.Join(files, " ")); diff != "" {
+			t.Errorf("%s:\n%s", c.destination, diff)
 		}
 	}
 }
@@ -92,14 +95,15 @@ destination: {catalog: {type: s3tables, warehouse: "arn:aws:s3tables:eu-west-1:1
 
 func TestAFoldersNameNeverWidensAPolicy(t *testing.T) {
 	const sides = "source: {catalog: {type: hadoop, warehouse: /prod}}\ndestination:\n  catalog: {type: hadoop}\n  warehouse: "
+	const replicator = "destination minio/replicator.json"
 	unfilled := []string{"WAREHOUSE_FOLDER"}
 	for folder, want := range map[string]string{
 		"": `dr/*"`, "/REPLICA_REGION": `dr/REPLICA_REGION/*"`, `/é "x"`: `dr/é \"x\"/*"`,
 	} {
-		expect(t, policiesFor(t, sides+"s3://dr"+folder, Replication)["destination minio/replicator.json"], nil, want)
+		expect(t, policiesFor(t, sides+"s3://dr"+folder, Replication)[replicator], nil, want)
 	}
 	for _, folder := range []string{"a*", "a?", "$${aws:username}"} {
-		expect(t, policiesFor(t, sides+"s3://dr/"+folder, Replication)["destination minio/replicator.json"], unfilled, "dr/WAREHOUSE_FOLDER/*")
+		expect(t, policiesFor(t, sides+"s3://dr/"+folder, Replication)[replicator], unfilled, "dr/WAREHOUSE_FOLDER/*")
 	}
 	const azure, condition = sides + "abfss://c@a.dfs.core.windows.net/", "destination azure/pruner.condition.txt"
 	expect(t, policiesFor(t, azure+"lake", Replication)[condition], nil, "'lake/*/_icemirror/*'")
