@@ -13,6 +13,8 @@ import (
 	"github.com/icemirror/icemirror/internal/app"
 	"github.com/icemirror/icemirror/internal/config"
 	"github.com/icemirror/icemirror/internal/config/selection"
+	"github.com/icemirror/icemirror/internal/replica"
+	"github.com/icemirror/icemirror/internal/replication"
 )
 
 // ErrConfig is in the errors that a config file or an argument causes. Nothing was changed.
@@ -44,7 +46,7 @@ func Open(ctx context.Context, configFile string, options Options) (*Replicator,
 }
 
 func (o Options) connect(ctx context.Context, cfg *config.Config) (*app.Link, error) {
-	link, err := app.Open(ctx, cfg, app.Options{Log: o.Log, Verbose: o.Verbose, Temporal: o.Temporal})
+	link, err := app.Open(ctx, cfg, app.Options{Log: o.Log, Verbose: o.Verbose, Temporal: o.Temporal, FoldRepeats: true})
 	return link, blameConfig(err)
 }
 
@@ -71,7 +73,9 @@ func (r *Replicator) Plan(ctx context.Context, tables ...string) ([]Result, erro
 }
 
 func (r *Replicator) sync(ctx context.Context, tables []string, dryRun bool) ([]Result, error) {
+	listed := r.link.Display.Begin("listing the source")
 	choice, err := r.link.Selector.ChooseGroups(ctx, r.link.Source.Catalog, tables)
+	listed()
 	if errors.Is(err, selection.ErrBadArgument) {
 		return nil, configError{err}
 	} else if err != nil {
@@ -84,9 +88,12 @@ func (r *Replicator) sync(ctx context.Context, tables []string, dryRun bool) ([]
 	}
 	results := []Result{}
 	passes := r.syncAll(ctx, choice, tables, dryRun)
-	for _, result := range passes {
-		results = append(results, resultOf(result, r.link.Redactor))
+	for _, pass := range passes {
+		result := resultOf(pass, r.link.Redactor)
+		result.Pause = r.pauseOf(ctx, pass)
+		results = append(results, result)
 	}
+	defer r.link.Display.Begin("finishing")()
 	if !dryRun {
 		r.link.Engine.RecordSelection(ctx, r.link.Config.Tables, choice, passes, len(tables) == 0)
 		r.link.Engine.IndexNames(ctx)
@@ -94,6 +101,21 @@ func (r *Replicator) sync(ctx context.Context, tables []string, dryRun bool) ([]
 	r.followGrants(ctx, tables, dryRun, results)
 	r.renewLocks(ctx, tables, dryRun, results)
 	return results, ctx.Err()
+}
+
+// pauseOf reads the receipts only if the index knows of a pause, so that other idle tables cost no storage request.
+func (r *Replicator) pauseOf(ctx context.Context, pass replication.Result) string {
+	if pass.Status != replication.Unchanged || pass.Receipts == "" {
+		return ""
+	}
+	receipts := r.link.Destination.Ledger(pass.Receipts)
+	if indexed, err := receipts.Indexed(); err != nil || !replica.IsPaused(indexed) {
+		return ""
+	}
+	if err := receipts.Refresh(ctx); err != nil || !replica.IsPaused(receipts.Summary()) {
+		return ""
+	}
+	return r.link.Redactor.Redact(receipts.Summary().Hold.Reason)
 }
 
 // Close releases the catalogs and the state file.

@@ -50,6 +50,8 @@ type Result struct {
 	Warnings         []string `json:"warnings,omitempty"`
 	// Alerts say that the source lost most of its rows or history, and which recovery point was pinned.
 	Alerts []string `json:"alerts,omitempty"`
+	// Pause is the reason of an Unchanged replica that is known to be paused. It will be Held once the source changes.
+	Pause string `json:"-"`
 	// Error says why the status is neither Synced nor Unchanged, and what to do.
 	Error string `json:"error,omitempty"`
 	// Unsupported marks a failure that no further pass can mend, such as a table in format v4.

@@ -18,6 +18,7 @@ import (
 	"github.com/icemirror/icemirror/internal/monitor"
 	"github.com/icemirror/icemirror/internal/monitor/web"
 	"github.com/icemirror/icemirror/internal/replica"
+	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/replication"
 	"github.com/icemirror/icemirror/internal/replication/follow"
 	"github.com/icemirror/icemirror/internal/version"
@@ -57,6 +58,9 @@ func Run(ctx context.Context, configFile string, options RunOptions) error {
 	link, access, err := d.open(ctx)
 	if err != nil {
 		return err
+	}
+	if errors.Is(link.Destination.Index.WhyTemporary(), ledger.ErrInUse) {
+		link.Log.Warn("another icemirror has the state file, so a temporary index stands in", "state", link.Config.State)
 	}
 	d.link, d.Loop = link, follow.New(d.setup(link))
 	d.Passed, d.Idle, d.Pruned = d.passed, d.monitor.Idle, d.monitor.Pruned
@@ -111,7 +115,9 @@ func (d *daemon) open(ctx context.Context) (*app.Link, *web.Settings, error) {
 			return nil, nil, configError{err}
 		}
 	}
-	link, err := app.Open(ctx, cfg, app.Options{Log: d.options.Log, Verbose: d.options.Verbose, Temporal: d.options.Temporal, Observe: d.monitor.Stored, Previous: d.link})
+	link, err := app.Open(ctx, cfg, app.Options{
+		Log: d.options.Log, Verbose: d.options.Verbose, Temporal: d.options.Temporal, Observe: d.monitor.Stored, Previous: d.link,
+	})
 	return link, access, blameConfig(err)
 }
 

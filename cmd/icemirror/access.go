@@ -1,9 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/icemirror/icemirror/internal/access"
@@ -14,14 +11,8 @@ import (
 type accessOutput = app.Output[*access.Result]
 
 func newAccess(g *globals) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "access",
-		Short: "Compare and apply the grants that were recorded from the source",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newAccessDiff(g), newAccessApply(g))
-	return cmd
+	return newParent("access", "Compare and apply the grants that were recorded from the source",
+		examples("icemirror access diff\nicemirror access apply --dry-run"), newAccessDiff(g), newAccessApply(g))
 }
 
 func newAccessDiff(g *globals) *cobra.Command {
@@ -32,19 +23,23 @@ func newAccessDiff(g *globals) *cobra.Command {
 		Long: `Diff compares the grants on each replica with those that "sync" or "run" last recorded
 from the source. It needs only the destination, and changes nothing. A table fails
 if its access differs, or cannot be told.`,
-		Example:           "  icemirror access diff\n  icemirror access diff 'sales.*' --report reports",
+		Example: examples(`
+# See who would lack access after a failover
+icemirror access diff
+
+# Keep the answer for one namespace as a report
+icemirror access diff 'sales.*' --report reports`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			return g.atSite(cmd, func(link *app.Link) error {
 				if err := link.CheckAccessOn(); err != nil {
 					return err
 				}
-				return carryOut(cmd, link, link.AccessDiff(flags.reportDir != ""), tables, view[*access.Result]{flags, g.json, "", printAccess})
+				return carryOut(cmd, link, link.AccessDiff(flags.reportDir != ""), tables, view[*access.Result]{flags, g.json, "", describeAccess})
 			})
 		},
 	}
-	cmd.Flags().StringVar(&flags.reportDir, "report", "", "leave a report at the destination, and in `DIR`")
-	cobra.CheckErr(cmd.MarkFlagDirname("report"))
+	reportFlag(cmd, &flags.reportDir, "leave a report at the destination, and in `DIR`")
 	return cmd
 }
 
@@ -59,7 +54,12 @@ those of its own that the source no longer gives. It leaves everyone else's alon
 gives writes only on promoted tables. A grant with a filter is reported, and not made.
 
 If the source answers, its grants are recorded first. If not, the last record counts.`,
-		Example:           "  icemirror access apply --dry-run\n  icemirror access apply --without-source --yes",
+		Example: examples(`
+# See what would be granted and revoked
+icemirror access apply --dry-run
+
+# The source is down: go by the last record
+icemirror access apply --without-source`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			return g.atSite(cmd, func(link *app.Link) error {
@@ -70,7 +70,7 @@ If the source answers, its grants are recorded first. If not, the last record co
 				if skipSource {
 					command.NoSource = replica.ErrNotAsked
 				}
-				return carryOut(cmd, link, command, tables, view[*access.Result]{flags, g.json, "Change these grants?", printAccess})
+				return carryOut(cmd, link, command, tables, view[*access.Result]{flags, g.json, "Change these grants?", describeAccess})
 			})
 		},
 	}
@@ -79,29 +79,56 @@ If the source answers, its grants are recorded first. If not, the last record co
 	return cmd
 }
 
-func printAccess(out io.Writer, output accessOutput) {
+func describeAccess(output accessOutput, typed commandLine) *page {
+	p := &page{}
 	for _, table := range output.Tables {
-		status := statusIn(table.Outcome, output.DryRun)
+		e := entryOf(table.Outcome, output.DryRun)
 		if table.Status == replica.Failed && table.Trouble() == "" {
-			status = "differs"
+			e.status, e.urgency = "differs", unfinished
+			p.next = nextStep{"Next, to see which of the differences icemirror can mend", typed.forSame("access apply", "--dry-run")}
 		}
-		fmt.Fprintf(out, "%s  %s\n", printable(table.Table), status)
-		printGrants(out, table, output.DryRun)
+		e.addDifferences(table, output.DryRun)
+		p.add(e)
 	}
+	if typed.cmd.Name() == "apply" && p.has(unfinished) {
+		p.next = nextStep{"Next, see to the remaining differences yourself, and then run", typed.forSame("access diff")}
+	}
+	return p
 }
 
-// printGrants writes how a table's access stands, under its name. With access off, the result is nil.
-func printGrants(out io.Writer, result *access.Result, dryRun bool) {
-	if result == nil {
-		return
-	}
+// addDifferences says how a table's grants stand, and what was changed.
+func (e *entry) addDifferences(result *access.Result, dryRun bool) {
 	prefix := "access: "
 	if dryRun {
 		prefix = "access, in the plan: "
 	}
-	printLines(out, prefix, result.Changed()...)
-	printLines(out, "access, at promotion: ", result.HeldBack()...)
+	e.note(prefix, result.Changed()...)
+	e.note("access, at promotion: ", result.HeldBack()...)
 	for _, finding := range result.Findings() {
-		printLines(out, finding.Code+": ", finding.Message)
+		// The table's own problem follows the list.
+		if finding.Message != e.problem {
+			e.warn(finding.Code+": ", finding.Message)
+		}
+	}
+}
+
+// addGrants is addDifferences for another command's result, which is nil with access off. It reports whether there is a gap.
+func (e *entry) addGrants(result *access.Result, dryRun bool) (gap bool) {
+	if result == nil {
+		return false
+	}
+	e.addDifferences(result, dryRun)
+	if result.Status != replica.Failed {
+		return false
+	}
+	e.raise(unfinished)
+	return true
+}
+
+// addAccessGaps keeps a command that went well from reading as all done, while people cannot use its tables.
+func (p *page) addAccessGaps(tables []string, typed commandLine) {
+	if len(tables) > 0 {
+		p.caveat("Access is not as it should be", tables)
+		p.next = nextStep{"Next, to set the grants right", typed.forAll("access apply")}
 	}
 }

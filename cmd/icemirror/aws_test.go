@@ -119,7 +119,7 @@ func (p *awsPair) stranded(o outcome) string {
 
 func (o outcome) omits(t *testing.T, word string) {
 	t.Helper()
-	if strings.Contains(o.stdout+o.stderr, word) {
+	if o.has(word) {
 		t.Errorf("%q is in:\n%s%s", word, o.stdout, o.stderr)
 	}
 }

@@ -3,34 +3,14 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/icemirror/icemirror/internal/app"
-	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replication/catalogcopy"
 )
-
-// commandFlags are those of a command that changes roles or deletes.
-type commandFlags struct {
-	consent
-	reportDir, reason string
-}
-
-func (f *commandFlags) register(cmd *cobra.Command) {
-	f.consent.register(cmd)
-	cmd.Flags().StringVar(&f.reportDir, "report", "", "also write the report to `DIR`")
-	cobra.CheckErr(cmd.MarkFlagDirname("report"))
-}
-
-// registerForRoles is register for a command whose report says who ran it, and why.
-func (f *commandFlags) registerForRoles(cmd *cobra.Command) {
-	f.register(cmd)
-	cmd.Flags().StringVar(&f.reason, "reason", "", "the `TEXT` that the report gives as the reason, such as an incident's number")
-}
 
 // view is how a command meets the operator.
 type view[R app.Result] struct {
@@ -38,7 +18,8 @@ type view[R app.Result] struct {
 	json bool
 	// question, if set, is asked under the plan unless --yes was given.
 	question string
-	print    func(io.Writer, app.Output[R])
+	// describe words the output. The page's next step is the one for a real run in which nothing failed.
+	describe func(app.Output[R], commandLine) *page
 }
 
 // withChanges is a command's JSON. Only a failback has changes to add.
@@ -47,7 +28,7 @@ type withChanges[R app.Result] struct {
 	CatalogChanges []catalogcopy.Change `json:"catalog_changes,omitempty"`
 }
 
-// carryOut runs a command on the named tables, prints what it did, and gives its end.
+// carryOut runs a command on the named tables, prints what it did, and returns its exit code as an error.
 func carryOut[T any, R interface {
 	*T
 	app.Result
@@ -56,9 +37,9 @@ func carryOut[T any, R interface {
 	if v.question != "" && !v.yes {
 		command.Ask = func(plan app.Output[R]) error {
 			link.Display.Clear()
-			v.print(cmd.ErrOrStderr(), plan)
-			printHook(cmd.ErrOrStderr(), plan.Hook)
-			_ = conclude(cmd, plan.Outcomes())
+			p := v.page(cmd, plan, nil)
+			p.next = nextStep{}
+			_ = p.print(cmd.ErrOrStderr(), cmd.ErrOrStderr())
 			return confirm(cmd, v.question)
 		}
 	}
@@ -67,38 +48,47 @@ func carryOut[T any, R interface {
 	if err != nil && len(output.Tables) == 0 {
 		return errors.Join(err, output.Unstored)
 	}
-	if v.json {
-		err = cmp.Or(printJSON(cmd, withChanges[R]{output, output.Around}), err)
-	} else {
-		v.print(cmd.OutOrStdout(), output)
-		printHook(cmd.OutOrStdout(), output.Hook)
-		printReport(cmd, output.Report)
+	p := v.page(cmd, output, err)
+	p.next.command = link.Redactor.Redact(p.next.command)
+	unprinted := show(cmd, v.json, withChanges[R]{output, output.Around}, p)
+	end := exitFor(output.Outcomes())
+	if end == nil && hookFailed(output.Hook) {
+		end = exitPartial
+	} else if end == nil && output.Unstored != nil {
+		end = exitFailed
 	}
-	end := cmp.Or(conclude(cmd, output.Outcomes()), concludeHook(cmd, output.Hook))
+	return cmp.Or(unprinted, err, end)
+}
+
+// page adds what all commands have to say. Err is the failure of the command as a whole, which execute prints.
+func (v view[R]) page(cmd *cobra.Command, output app.Output[R], err error) *page {
+	typed := commandLine{cmd}
+	p := v.describe(output, typed)
+	p.dryRun = output.DryRun
+	p.addHook(output.Hook)
+	if report := output.Report.Page(); report != "" {
+		p.remark("Report: %s", report)
+	}
 	if output.Unstored != nil {
-		complain(cmd, "icemirror", "the tables are as stated, but "+output.Unstored.Error())
-		end = cmp.Or(end, error(exitFailed))
+		p.troubles = append(p.troubles, "the tables are as stated, but "+output.Unstored.Error())
 	}
-	return cmp.Or(err, end)
+	changes := slices.ContainsFunc(output.Outcomes(), func(outcome replica.Outcome) bool { return outcome.Changes })
+	switch {
+	case err != nil:
+		p.caveats = append(p.caveats, "The command did not run to its end.")
+		p.next = p.afterFailure(typed)
+	case p.has(failing):
+		p.next = p.afterFailure(typed)
+	case hookFailed(output.Hook):
+		p.next = nextStep{"Next, move the writers yourself, or mend the hook and run", typed.againWith([]string{"--rerun-hook"}, "rerun-hook")}
+	case output.DryRun && changes:
+		p.next = nextStep{"Next, to do it", typed.again("dry-run")}
+	case output.DryRun || p.next == nextStep{}:
+		p.next = toStatus(typed)
+	}
+	return p
 }
 
-func printReport(cmd *cobra.Command, published report.Published) {
-	if page := published.Page(); page != "" {
-		fmt.Fprintln(cmd.OutOrStdout(), "Report:", printable(page))
-	}
-}
-
-// printLines writes what there is to say of a table, under its name.
-func printLines(out io.Writer, prefix string, lines ...string) {
-	for _, line := range lines {
-		fmt.Fprintf(out, "  %s%s\n", prefix, printable(line))
-	}
-}
-
-// statusIn words a table's status, for a dry run too.
-func statusIn(outcome replica.Outcome, dryRun bool) string {
-	if dryRun && outcome.Changes && outcome.Status != replica.Failed {
-		return "would be " + string(outcome.Status)
-	}
-	return string(outcome.Status)
+func toStatus(typed commandLine) nextStep {
+	return nextStep{"Next, to see how the tables stand", typed.forAll("status")}
 }

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,15 +28,19 @@ prints the copy's metadata file, which any catalog can register. Copying a later
 version to the same folder adds only what has changed.
 
 It needs no config file, and takes storage settings from one if there is one.`,
-		Example: `  icemirror copy s3://prod/orders/metadata/00042-5f1e.metadata.json gs://dr/orders
-  icemirror copy backup/metadata/v7.metadata.json restored --read-from s3://prod/orders=backup`,
+		Example: examples(`
+# Copy a table to another cloud
+icemirror copy s3://prod/orders/metadata/00042-5f1e.metadata.json gs://dr/orders
+
+# Make a table of a backup whose files were moved
+icemirror copy backup/metadata/v7.metadata.json restored --read-from s3://prod/orders=backup`),
 		Args:    cobra.ExactArgs(2),
 		PreRunE: func(*cobra.Command, []string) error { return prices.check(options.DryRun) },
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if options.ReadFrom, err = parseReadFrom(readFrom); err != nil {
 				return err
 			}
-			if _, err := os.Stat(g.config); err == nil || cmd.Flags().Changed("config") {
+			if g.hasConfig(cmd) {
 				options.ConfigFile = g.config
 			}
 			options.Options = g.options(cmd)
@@ -45,17 +49,8 @@ It needs no config file, and takes storage settings from one if there is one.`,
 				return err
 			}
 			results := []replicate.Result{result}
-			if total := prices.estimate(results, options.DryRun); g.json {
-				err = printJSON(cmd, copyOutput{result, total})
-			} else if err = printResults(cmd, results, options.DryRun); result.Error == "" && !options.DryRun {
-				fmt.Fprintln(cmd.OutOrStdout(), result.MetadataLocation)
-			} else {
-				total.print(cmd)
-			}
-			if err != nil {
-				return err
-			}
-			return explainFailures(cmd, results)
+			output := copyOutput{result, prices.estimate(results, options.DryRun)}
+			return cmp.Or(printCopy(cmd, g.json, output, options.DryRun), exitForSync(results))
 		},
 	}
 	flags := cmd.Flags()
@@ -65,6 +60,26 @@ It needs no config file, and takes storage settings from one if there is one.`,
 	flags.BoolVar(&options.DryRun, "dry-run", false, "print the plan and change nothing")
 	prices.register(cmd)
 	return cmd
+}
+
+// printCopy has no summary: its last line is the copy's metadata file, which scripts take from there.
+func printCopy(cmd *cobra.Command, asJSON bool, output copyOutput, dryRun bool) error {
+	p := describeSync([]replicate.Result{output.Result}, dryRun)
+	defer p.printFailures(cmd.ErrOrStderr())
+	if asJSON {
+		return printJSON(cmd, output)
+	}
+	printEntries(cmd.OutOrStdout(), nil, p.entries)
+	lines := output.Estimate.lines()
+	if output.Error == "" && !dryRun {
+		lines = []string{output.MetadataLocation}
+	}
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(cmd.OutOrStdout(), line); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func parseReadFrom(pairs []string) (map[string]string, error) {

@@ -18,10 +18,19 @@ verifies it, and runs a drill. It then takes the source down, promotes the repli
 writes to one, and fails back. It leaves a working config file and signed reports there.
 
 DIR must be new, empty, or from an earlier demo, whose files are then replaced.`,
+		Example: examples(`
+# Make the demo in ./icemirror-demo
+icemirror demo
+
+# Or in a folder of your choice
+icemirror demo /tmp/demo`),
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			folder, out := append(args, "icemirror-demo")[0], cmd.OutOrStdout()
+			folder, out := "icemirror-demo", cmd.OutOrStdout()
+			if len(args) > 0 {
+				folder = args[0]
+			}
 			story, err := demo.Run(cmd.Context(), folder, func(step demo.Step) {
 				if g.json {
 					return

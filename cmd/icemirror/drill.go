@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,17 +25,26 @@ func newDrill(g *globals) *cobra.Command {
 a row to it, reads that back, runs drill.check if the config has one, and removes the
 clone. Replication goes on, and the replica does not change. It needs only the
 destination. The exit code is 4 if a replica is damaged.`,
-		Example:           "  icemirror drill --report reports\n  icemirror drill sales.orders --keep\n  icemirror drill --clean",
+		Example: examples(`
+# Rehearse every table, and keep a copy of the report
+icemirror drill --report reports
+
+# Leave a clone for people to query
+icemirror drill sales.orders --keep
+
+# Remove the clones that were left
+icemirror drill --clean`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			if flags.dryRun && !clean {
 				return usageError{errors.New("--dry-run goes with --clean; a drill itself changes no replica")}
 			}
 			return g.atSite(cmd, func(link *app.Link) error {
-				v := view[*drill.Result]{commandFlags: flags, json: g.json, print: printDrill}
+				v := view[*drill.Result]{commandFlags: flags, json: g.json, describe: describeDrill}
 				if !clean {
 					return carryOut(cmd, link, link.Drill(keep), tables, v)
 				}
+				v.describe = describeClean
 				v.question = "Remove these clones, and all that was written to them?"
 				return carryOut(cmd, link, link.Clean(), tables, v)
 			})
@@ -48,34 +57,66 @@ destination. The exit code is 4 if a replica is damaged.`,
 	return cmd
 }
 
-func printDrill(out io.Writer, output drillOutput) {
-	short := func(d report.Duration) time.Duration { return time.Duration(d).Round(time.Millisecond) }
+func describeDrill(output drillOutput, typed commandLine) *page {
+	p := &page{}
+	var withoutAccess []string
 	for _, t := range output.Tables {
-		line := replicaName(t.Table, t.Replaced) + "  " + string(t.Verdict)
-		if t.Recovery != nil {
-			line += fmt.Sprintf("  recovered in %s", short(t.Recovery.Took))
+		e := describeDrilled(t, output.DryRun)
+		if e.addGrants(t.Access, output.DryRun) {
+			withoutAccess = append(withoutAccess, t.Table)
 		}
-		if t.Lag != nil && t.Lag.Behind != nil {
-			line += fmt.Sprintf("  lag %s", short(*t.Lag.Behind))
-		} else if t.Lag != nil {
-			line += "  lag unknown"
-		}
-		fmt.Fprintln(out, line)
-		for _, step := range t.Steps {
-			fmt.Fprintf(out, "  %-22s %-10s %8s  %.200s\n", step.Name, step.Verdict, short(step.Took), printable(step.Detail))
-		}
-		for _, finding := range t.Findings {
-			fmt.Fprintf(out, "  %s: %s %s\n", finding.Code, printable(finding.Message), printable(finding.Path))
-		}
-		if output.DryRun {
-			printLines(out, "would remove ", t.Removed...)
-		} else {
-			printLines(out, "removed ", t.Removed...)
-		}
-		printLines(out, "warning: ", t.Warnings...)
-		printGrants(out, t.Access, output.DryRun)
 		if t.Kept != "" {
-			fmt.Fprintf(out, "  kept as %s; `icemirror drill --clean` removes it\n", printable(t.Kept))
+			e.say("", "kept as "+t.Kept+"; `icemirror drill --clean` removes it")
+			p.next = nextStep{"Next, when you are done with the clones", typed.forSame("drill", "--clean")}
 		}
+		p.add(e)
 	}
+	p.addAccessGaps(withoutAccess, typed)
+	return p
+}
+
+func describeDrilled(t *drill.Result, dryRun bool) *entry {
+	short := func(d report.Duration) time.Duration { return time.Duration(d).Round(time.Millisecond) }
+	e := entryOf(t.Outcome, false)
+	e.status = string(t.Verdict)
+	if t.Replaced {
+		e.aside = "replaced"
+	}
+	if t.Recovery != nil {
+		e.cells = append(e.cells, fmt.Sprintf("recovered in %s", short(t.Recovery.Took)))
+	}
+	if t.Lag != nil && t.Lag.Behind != nil {
+		e.cells = append(e.cells, fmt.Sprintf("lag %s", short(*t.Lag.Behind)))
+	} else if t.Lag != nil {
+		e.cells = append(e.cells, "lag unknown")
+	}
+	for _, step := range t.Steps {
+		detail := step.Detail
+		if step.Verdict != report.Pass && strings.Contains(t.Error, detail) {
+			detail = "" // It follows the list, once for all tables.
+		}
+		e.say("", strings.TrimSpace(fmt.Sprintf("%-22s %-10s %8s  %.200s", step.Name, step.Verdict, short(step.Took), detail)))
+	}
+	for _, finding := range t.Findings {
+		e.warn(finding.Code+": ", strings.TrimSpace(finding.Message+" "+finding.Path))
+	}
+	if dryRun {
+		e.say("would remove ", t.Removed...)
+	} else {
+		e.say("removed ", t.Removed...)
+	}
+	e.warn("warning: ", t.Warnings...)
+	return e
+}
+
+func describeClean(output drillOutput, typed commandLine) *page {
+	p, clones := describeDrill(output, typed), 0
+	for _, t := range output.Tables {
+		clones += len(t.Removed)
+	}
+	p.summary = count(clones, "clone") + " removed."
+	if output.DryRun {
+		p.summary = count(clones, "clone") + " to remove."
+	}
+	return p
 }

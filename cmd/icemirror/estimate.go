@@ -19,6 +19,12 @@ import (
 // billedGB is the gigabyte of the clouds' price lists.
 const billedGB = 1 << 30
 
+const (
+	rateFlag          = "rate"
+	gigabytePriceFlag = "price-per-gb"
+	requestPriceFlag  = "price-per-1000-requests"
+)
+
 // tariff is what the user states about the link. A nil field was not stated.
 type tariff struct{ bytesPerSecond, perGB, per1000Requests *float64 }
 
@@ -34,15 +40,15 @@ type estimate struct {
 
 func (t *tariff) register(cmd *cobra.Command) {
 	add := func(name string, into **float64, parse func(string) (float64, error), usage string) {
-		cmd.Flags().Func(name, "with --dry-run, "+usage, func(text string) error {
+		parsedFlag(cmd, name, "with --dry-run, "+usage, func(text string) error {
 			value, err := parse(text)
 			*into = &value
 			return err
 		})
 	}
-	add("rate", &t.bytesPerSecond, parseRate, "give the time at this `RATE`, such as 10Gbit/s or 100MiB/s")
-	add("price-per-gb", &t.perGB, parsePrice, "give the cost at this `PRICE` for each 2^30 bytes")
-	add("price-per-1000-requests", &t.per1000Requests, parsePrice, "add this `PRICE` for each 1,000 requests")
+	add(rateFlag, &t.bytesPerSecond, parseRate, "give the time at this `RATE`, such as 10Gbit/s or 100MiB/s")
+	add(gigabytePriceFlag, &t.perGB, parsePrice, "give the cost at this `PRICE` for each 2^30 bytes")
+	add(requestPriceFlag, &t.per1000Requests, parsePrice, "add this `PRICE` for each 1,000 requests")
 }
 
 // check keeps someone who only meant to ask the price from paying it.
@@ -101,12 +107,12 @@ func charge(price *float64, units float64) float64 {
 	return *price * units
 }
 
-// print writes nothing for a nil estimate, or one of no work.
-func (e *estimate) print(cmd *cobra.Command) {
+// lines is empty for a nil estimate, or one of no work.
+func (e *estimate) lines() []string {
 	if e == nil || e.Files == 0 {
-		return
+		return nil
 	}
-	parts := []string{fmt.Sprintf("in all: %s files, %s, about %s requests", humanize.Comma(e.Files), humanize.IBytes(uint64(e.Bytes)), humanize.Comma(e.Requests))}
+	parts := []string{"in all: " + count(e.Files, "file"), size(e.Bytes), "about " + count(e.Requests, "request")}
 	if e.Seconds != nil {
 		// A Duration holds 292 years.
 		parts = append(parts, "at least "+config.FormatDuration(time.Duration(min(math.Ceil(*e.Seconds), 9e9))*time.Second))
@@ -114,5 +120,5 @@ func (e *estimate) print(cmd *cobra.Command) {
 	if e.Cost != nil {
 		parts = append(parts, fmt.Sprintf("cost %.2f", *e.Cost))
 	}
-	fmt.Fprintln(cmd.OutOrStdout(), strings.Join(parts, ", "))
+	return []string{strings.Join(parts, ", ")}
 }

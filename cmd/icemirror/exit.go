@@ -53,8 +53,12 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	case said:
 		return int(code)
 	}
-	// Joined errors, and cobra's suggestions, are laid out with line breaks and tabs.
-	root.PrintErrln("icemirror:", betweenBreaks.ReplaceAllStringFunc(err.Error(), printable))
+	if !started || isConfigError(err) {
+		// Cobra's suggestions, and a config's several mistakes, are laid out with line breaks and tabs.
+		root.PrintErrln("icemirror:", betweenBreaks.ReplaceAllStringFunc(err.Error(), printable))
+	} else {
+		complain(root, err.Error())
+	}
 	if _, misused := errors.AsType[usageError](err); misused || !started {
 		root.PrintErrf("Run '%s --help' for usage.\n", cmd.CommandPath())
 		return int(exitUsage)
@@ -85,13 +89,10 @@ func isConfigError(err error) bool {
 		errors.Is(err, report.ErrKey)
 }
 
-// conclude says on stderr why tables failed, and gives the command's end.
-func conclude(cmd *cobra.Command, outcomes []replica.Outcome) error {
+// exitFor gives the exit code for how the tables ended, or nil for 0.
+func exitFor(outcomes []replica.Outcome) error {
 	failed, leftBehind, damaged := 0, 0, false
 	for _, outcome := range outcomes {
-		if outcome.Error != "" {
-			complain(cmd, outcome.Table, outcome.Error)
-		}
 		switch outcome.Status {
 		case replica.Failed:
 			failed++
@@ -111,10 +112,10 @@ func conclude(cmd *cobra.Command, outcomes []replica.Outcome) error {
 	return exitPartial
 }
 
-// outcomeOf is for conclude, of a command whose results are of a public type.
-func outcomeOf(table string, failed bool, problem string) replica.Outcome {
+// outcomeOf is for exitFor, where a command's results are of another type.
+func outcomeOf(failed bool) replica.Outcome {
 	if failed {
-		return replica.Outcome{Table: table, Status: replica.Failed, Error: problem}
+		return replica.Outcome{Status: replica.Failed}
 	}
-	return replica.Outcome{Table: table}
+	return replica.Outcome{}
 }

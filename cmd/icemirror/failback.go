@@ -3,11 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/icemirror/icemirror/internal/app"
@@ -33,15 +29,23 @@ One that was dropped there is dropped at the source only if --drop names it, and
 no file is deleted.
 
 Then stop the writers and run it with --finish, which gives the roles back.
-It is the only command that writes to your tables at the source. If the writers
-never left the source, use "icemirror promote --undo" instead.`,
-		Example:           "  icemirror failback --yes\n  icemirror failback --finish --yes",
+Unlike most commands, failback writes to the source. If the writers never left
+the source, use "icemirror promote --undo" instead.`,
+		Example: examples(`
+# See what would be copied, and what would be set aside
+icemirror failback --dry-run
+
+# Copy back while the writers run
+icemirror failback
+
+# The writers have stopped: give the roles back
+icemirror failback --finish`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			if hook.Rerun && !options.Finish {
 				return usageError{errors.New("--rerun-hook needs --finish, since only the finish moves the writers")}
 			}
-			v := view[*failback.Result]{commandFlags: flags, json: g.json, print: printFailback}
+			v := view[*failback.Result]{commandFlags: flags, json: g.json, describe: describeFailback}
 			v.question = "Write to the source, and make these tables there follow the promoted ones?"
 			if options.Finish {
 				v.question = "Have the writers stopped, so that these tables can go back to the source for good?"
@@ -71,51 +75,62 @@ never left the source, use "icemirror promote --undo" instead.`,
 	return cmd
 }
 
-func printFailback(out io.Writer, output failbackOutput) {
+func describeFailback(output failbackOutput, typed commandLine) *page {
+	p := &page{}
 	if len(output.Tables) == 0 {
-		fmt.Fprintln(out, "No table is promoted.")
+		p.summary = "No table is promoted."
 	}
+	var following, finished bool
+	var leftBehind, stranded, withoutAccess []string
 	for _, table := range output.Tables {
-		fmt.Fprintf(out, "%s  %s\n", printable(table.Table), describeFailback(table, output.DryRun))
-		if table.Change == failback.WasCreated || table.Change == failback.WasRenamed {
-			printLines(out, "while promoted: ", table.DescribeChange())
-		} else if table.Change == failback.WasDropped && table.Status == replica.Failed {
-			printLines(out, "while promoted: ", "dropped, or lost by the catalog")
+		e := describeFailedBack(table, output.DryRun)
+		following = following || table.Status == failback.Following
+		finished = finished || table.Status == failback.Finished
+		if table.Status == failback.LeftBehind {
+			e.raise(unfinished)
+			leftBehind = append(leftBehind, table.Table)
 		}
-		printStranded(out, table.Stranded, output.DryRun)
-		printLines(out, "damaged at the source: ", table.DamagedFiles...)
-		printLines(out, "", table.Warnings...)
-		printGrants(out, table.Access, output.DryRun)
+		if len(table.Stranded) > 0 {
+			stranded = append(stranded, table.Table)
+		}
+		if e.addGrants(table.Access, output.DryRun) {
+			withoutAccess = append(withoutAccess, table.Table)
+		}
+		p.add(e)
 	}
 	for _, change := range output.Around {
-		fmt.Fprintf(out, "%s %s  %s\n", change.Kind, printable(change.Name), printable(change.Summary()))
+		p.remark("%s %s  %s", change.Kind, change.Name, change.Summary())
 		if change.Warning != "" {
-			printLines(out, "warning: ", change.Warning)
+			p.remark("  warning: %s", change.Warning)
 		}
 	}
-	some := func(status replica.Status) bool {
-		return slices.ContainsFunc(output.Tables, func(table *failback.Result) bool { return table.Status == status })
+	p.caveat("Only at the destination, and not taken to the source", leftBehind)
+	p.caveat("With commits that are set aside in another table", stranded)
+	if following {
+		p.next = nextStep{"Writers still belong at the destination. Next, when they have stopped", typed.againWith([]string{"--finish"}, "finish")}
+	} else if finished {
+		p.next = nextStep{"The finished tables' writers belong at the source again. Next, unless `run` is at work", typed.forAll("sync")}
 	}
-	switch {
-	case output.DryRun:
-		fmt.Fprintln(out, "This is the plan: nothing has been changed.")
-	case some(failback.Following):
-		fmt.Fprintln(out, "Writers still belong at the destination. When they have stopped, run `icemirror failback --finish`.")
-	case some(failback.Finished):
-		fmt.Fprintln(out, "The finished tables' writers belong at the source again, and `icemirror sync` or `run` carries on.")
-	}
+	p.addAccessGaps(withoutAccess, typed)
+	return p
 }
 
-func describeFailback(table *failback.Result, dryRun bool) string {
-	format := "%s  %s copied (%s), %d already there, %d rewritten"
-	switch {
-	case !table.Changes:
-		return string(table.Status)
-	case table.Status == failback.Dropped:
-		return statusIn(table.Outcome, dryRun)
-	case dryRun:
-		format = "%s  %s to copy (%s), %d already there, %d to rewrite"
+func describeFailedBack(table *failback.Result, dryRun bool) *entry {
+	e := entryOf(table.Outcome, dryRun)
+	if table.Changes && table.Status != failback.Dropped {
+		format := "%s copied (%s), %d already there, %d rewritten"
+		if dryRun {
+			format = "%s to copy (%s), %d already there, %d to rewrite"
+		}
+		e.cells = []string{fmt.Sprintf(format, count(table.FilesCopied, "file"), size(table.BytesCopied), table.FilesAdopted, table.FilesRewritten)}
 	}
-	return fmt.Sprintf(format, statusIn(table.Outcome, dryRun), english.Plural(int(table.FilesCopied), "file", ""),
-		humanize.IBytes(uint64(table.BytesCopied)), table.FilesAdopted, table.FilesRewritten)
+	if table.Change == failback.WasCreated || table.Change == failback.WasRenamed {
+		e.say("while promoted: ", table.DescribeChange())
+	} else if table.Change == failback.WasDropped && table.Status == replica.Failed {
+		e.say("while promoted: ", "dropped, or lost by the catalog")
+	}
+	e.addStranded(table.Stranded, dryRun)
+	e.say("damaged at the source: ", table.DamagedFiles...)
+	e.warn("", table.Warnings...)
+	return e
 }

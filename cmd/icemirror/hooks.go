@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,22 +14,18 @@ func registerHookOptions(cmd *cobra.Command, options *app.HookOptions) {
 	cmd.MarkFlagsMutuallyExclusive("skip-hook", "rerun-hook")
 }
 
-func printHook(out io.Writer, hook *app.Hook) {
+func hookFailed(hook *app.Hook) bool { return hook != nil && hook.Status == app.HookFailed }
+
+func (p *page) addHook(hook *app.Hook) {
 	if hook == nil {
 		return
 	}
-	fmt.Fprintln(out, printable(hook.String()))
+	p.remark("%s", hook)
 	if hook.Output != "" {
-		printLines(out, "", strings.Split(hook.Output, "\n")...)
+		p.remarks = append(p.remarks, prefixed("  ", strings.Split(hook.Output, "\n"))...)
 	}
-}
-
-// concludeHook says on stderr that a hook failed, and gives the command's end.
-func concludeHook(cmd *cobra.Command, hook *app.Hook) error {
-	if hook == nil || hook.Status != app.HookFailed {
-		return nil
+	if hookFailed(hook) {
+		p.troubles = append(p.troubles, "the tables are as stated, but "+hook.String()+
+			"; move the writers yourself, or mend it and run this again with --rerun-hook")
 	}
-	complain(cmd, "icemirror", "the tables are as stated, but "+hook.String()+
-		"; move the writers yourself, or mend it and run this again with --rerun-hook")
-	return exitPartial
 }

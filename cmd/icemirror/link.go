@@ -24,7 +24,7 @@ func withoutLocks(cfg *config.Config) { cfg.Destination.Lock = config.Lock{} }
 func withoutState(cfg *config.Config) { cfg.State = "" }
 
 func (g *globals) linkOptions(cmd *cobra.Command) app.Options {
-	return app.Options{Log: cmd.ErrOrStderr(), Verbose: g.verbose, Temporal: g.temporal}
+	return app.Options{Log: cmd.ErrOrStderr(), Verbose: g.verbose, Temporal: g.temporal, FoldRepeats: true}
 }
 
 // withLink runs work on what a config names, and hides its secrets in any error.
@@ -63,14 +63,10 @@ func (g *globals) onBothSides(cmd *cobra.Command, work func(*app.Link) error) er
 	return withLink(cmd.Context(), cfg, g.linkOptions(cmd), work)
 }
 
-// atSite is despiteSource for a command that logs.
+// atSite runs work that must go on when the source's settings are of no use.
+// The link then has no source, and its Config.SourceProblem says why.
 func (g *globals) atSite(cmd *cobra.Command, work func(*app.Link) error) error {
-	return g.despiteSource(cmd.Context(), g.linkOptions(cmd), work)
-}
-
-// despiteSource runs work that must go on when the source's settings are of no
-// use. The link then has no source, and its Config.SourceProblem says why.
-func (g *globals) despiteSource(ctx context.Context, options app.Options, work func(*app.Link) error) error {
+	ctx, options := cmd.Context(), g.linkOptions(cmd)
 	cfg, err := config.LoadDestination(g.config)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -58,11 +59,18 @@ func expect(t *testing.T, code int, args ...string) outcome {
 	return got
 }
 
+var padding = regexp.MustCompile(` {2,}`)
+
+// has reports whether either stream has the words, however wide the columns are.
+func (o outcome) has(words string) bool {
+	return strings.Contains(padding.ReplaceAllString(o.stdout+o.stderr, "  "), padding.ReplaceAllString(words, "  "))
+}
+
 // says fails the test unless the output, on either stream, has all the words.
 func (o outcome) says(t *testing.T, words ...string) outcome {
 	t.Helper()
 	for _, word := range words {
-		if !strings.Contains(o.stdout+o.stderr, word) {
+		if !o.has(word) {
 			t.Errorf("%q is not in:\n%s%s", word, o.stdout, o.stderr)
 		}
 	}

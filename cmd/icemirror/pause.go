@@ -1,8 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,12 +25,17 @@ have. No replicator publishes to them and no prune deletes their recovery points
 until they are released. It needs only the destination, and asks no question.
 
 "icemirror release --paused" ends every pause, and leaves other holds as they were.`,
-		Example:           "  icemirror pause --reason 'incident 4711'\n  icemirror pause 'sales.*'",
+		Example: examples(`
+# Stop following the source, for every table
+icemirror pause --reason 'incident 4711'
+
+# Only one namespace
+icemirror pause 'sales.*'`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			return g.atDestination(cmd, func(link *app.Link) error {
 				reason := link.Redactor.Redact(strings.TrimSpace(flags.reason))
-				return carryOut(cmd, link, link.Pause(reason), tables, view[*recovery.Pause]{flags, g.json, "", printPause})
+				return carryOut(cmd, link, link.Pause(reason), tables, view[*recovery.Pause]{flags, g.json, "", describePause})
 			})
 		},
 	}
@@ -39,21 +43,22 @@ until they are released. It needs only the destination, and asks no question.
 	return cmd
 }
 
-func printPause(out io.Writer, output pauseOutput) {
-	some := false
+func describePause(output pauseOutput, typed commandLine) *page {
+	p := &page{}
 	for _, table := range output.Tables {
-		fmt.Fprintf(out, "%s  %s\n", printable(table.Table), statusIn(table.Outcome, output.DryRun))
-		if table.Hold != "" && !table.Changes {
-			printLines(out, "already ", table.Hold)
-		}
+		e := entryOf(table.Outcome, output.DryRun)
 		if table.Point != "" {
-			printLines(out, "at the point ", table.Point)
+			e.cells = []string{"at the point " + table.Point}
 		}
-		printLines(out, "warning: ", table.Warnings...)
-		some = some || table.Hold != ""
+		if table.Hold != "" && !table.Changes {
+			e.note("already ", table.Hold)
+		}
+		e.warn("warning: ", table.Warnings...)
+		p.add(e)
 	}
-	if some {
-		fmt.Fprintln(out, pauseLimits)
-		fmt.Fprintln(out, "To go on, run `icemirror release --paused`.")
+	if slices.ContainsFunc(output.Tables, func(table *recovery.Pause) bool { return table.Hold != "" }) {
+		p.remark(pauseLimits)
+		p.next = nextStep{"Next, when it is safe to follow the source again", typed.forSame("release", "--paused")}
 	}
+	return p
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -30,7 +29,9 @@ by "icemirror release TABLE --pin NAME", or at the time given with --until.
 
 Pinning again under the same name can put the end off. It never moves or shortens
 a pin. Pin needs only the destination, and asks no question.`,
-		Example:           "  icemirror pin sales.orders --point 3f9a1c0b77e2 --name case-4711 --reason 'notice of 2 March' --until 2031-03-02",
+		Example: examples(`
+# Keep a point until a date has passed
+icemirror pin sales.orders --point 3f9a1c0b77e2 --name case-4711 --reason 'notice of 2 March' --until 2031-03-02`),
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) (err error) {
@@ -47,7 +48,7 @@ a pin. Pin needs only the destination, and asks no question.`,
 			}
 			return g.atDestination(cmd, func(link *app.Link) error {
 				pinner.Reason = link.Redactor.Redact(strings.TrimSpace(flags.reason))
-				return carryOut(cmd, link, link.Pin(pinner), tables, view[*recovery.Pinning]{flags, g.json, "", printPin})
+				return carryOut(cmd, link, link.Pin(pinner), tables, view[*recovery.Pinning]{flags, g.json, "", describePin})
 			})
 		},
 	}
@@ -69,21 +70,25 @@ func parseUntil(text string, now time.Time) (until time.Time, _ error) {
 	} else {
 		return until, errors.New("give a time with its zone, as in 2031-03-01T14:00:00Z, a date, or a length of time such as 90d")
 	}
-	if until = until.UTC(); !until.After(now) {
+	until = until.UTC()
+	if !until.After(now) {
 		return until, fmt.Errorf("%s is not in the future", text)
-	} else if until.After(recovery.Newest) {
+	}
+	if until.After(recovery.Newest) {
 		return until, errors.New("that is too far off; leave it out for a pin with no end")
 	}
 	return until, nil
 }
 
-func printPin(out io.Writer, output pinOutput) {
+func describePin(output pinOutput, typed commandLine) *page {
+	p := &page{next: nextStep{"Next, to see the pin beside its point", typed.forSame("restore")}}
 	for _, table := range output.Tables {
-		fmt.Fprintf(out, "%s  %s\n", printable(table.Table), statusIn(table.Outcome, output.DryRun))
+		e := entryOf(table.Outcome, output.DryRun)
 		if table.Point != "" {
-			printLines(out, "", fmt.Sprintf("%s keeps the point %s, committed at %s, %s",
-				table.Name, table.Point, replica.Stamp(table.Committed), table.Ends()))
+			e.say("", fmt.Sprintf("%s keeps the point %s, committed at %s, %s", table.Name, table.Point, replica.Stamp(table.Committed), table.Ends()))
 		}
-		printLines(out, "warning: ", table.Warnings...)
+		e.warn("warning: ", table.Warnings...)
+		p.add(e)
 	}
+	return p
 }

@@ -71,7 +71,12 @@ func parseCommand(command string) error {
 	if strings.HasPrefix(command, "%") {
 		return nil
 	}
-	cmd, rest, err := newRoot().Find(strings.Fields(strings.ReplaceAll(command, "TIME", "0s")))
+	return parseWords(strings.Fields(strings.ReplaceAll(command, "TIME", "0s")))
+}
+
+// parseWords holds a command line, without the program's name, against the real commands and flags.
+func parseWords(words []string) error {
+	cmd, rest, err := newRoot().Find(words)
 	if err != nil {
 		return err
 	}

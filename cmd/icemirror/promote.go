@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,11 +33,24 @@ unless --despite-guard is given.
 
 After a false alarm, --undo ends a promotion and follows the source again, which it only
 reads. Commits to the promoted table are kept in the namespace icemirror_stranded.`,
-		Example: "  icemirror promote --dry-run\n  icemirror promote --planned\n  icemirror promote 'sales.*' --without-source --yes\n" +
-			"  icemirror promote sales.orders --undo",
+		Example: examples(`
+# See what a failover would lose
+icemirror promote --dry-run
+
+# Fail over
+icemirror promote --reason 'incident 4711'
+
+# Switch over while the source is up, and lose nothing
+icemirror promote --planned
+
+# From a script, without waiting for the source
+icemirror promote 'sales.*' --without-source --yes
+
+# It was a false alarm
+icemirror promote sales.orders --undo`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
-			v := view[*recovery.Result]{flags, g.json, "Promote, and stop replicating to these tables?", printRecovery}
+			v := view[*recovery.Result]{flags, g.json, "Promote, and stop replicating to these tables?", describeRecovery}
 			if undo {
 				v.question = "Have these tables' writers stopped, so that they can follow the source again?"
 				return g.onBothSides(cmd, func(link *app.Link) error {
@@ -90,42 +100,4 @@ func lastKnown(ctx context.Context, cfg *config.Config) map[string]time.Time {
 		}
 	}
 	return known
-}
-
-type recoveryOutput = app.Output[*recovery.Result]
-
-func printRecovery(out io.Writer, output recoveryOutput) {
-	if len(output.Tables) == 0 {
-		fmt.Fprintln(out, "No table is promoted.")
-	}
-	for _, table := range output.Tables {
-		status, failed := statusIn(table.Outcome, output.DryRun), table.Status == replica.Failed
-		if table.As != "" && !failed {
-			status += " as " + printable(table.As)
-		}
-		fmt.Fprintf(out, "%s  %s\n", printable(table.Table), status)
-		if table.Loss != nil && !failed {
-			printLines(out, "", table.Loss.Statement)
-			printLines(out, "missing: ", table.Loss.Missing...)
-		}
-		if table.Cut != "" {
-			printLines(out, "", "It goes by "+table.Cut+".")
-		}
-		printStranded(out, table.Stranded, output.DryRun)
-		printLines(out, "note: ", table.Warnings...)
-		printGrants(out, table.Access, output.DryRun)
-	}
-	if slices.ContainsFunc(output.Tables, func(table *recovery.Result) bool { return table.Status == recovery.Promoted }) {
-		fmt.Fprintln(out, recovery.NoReplicaWhilePromoted)
-	}
-}
-
-func printStranded(out io.Writer, stranded []recovery.Stranded, dryRun bool) {
-	for _, kept := range stranded {
-		sentence := kept.String()
-		if dryRun {
-			sentence = fmt.Sprintf("Commits that the primary lacks would be kept in %s at the %s: %s.", kept.Table, kept.Side, kept.Holds)
-		}
-		printLines(out, "", sentence)
-	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -24,12 +23,24 @@ func newRelease(g *globals) *cobra.Command {
 in place, so that replication goes on. On a table that is not held it drops the pins
 that guards have set, so that prune may delete those versions.
 
---paused ends the pauses of the named tables, or of all, and nothing else.
+A pause and a restore in place end together. --paused ends the pauses of the named
+tables, or of all, and nothing else.
 --retired releases one retired replica, and no other that has or had its name.
 
 Ending a hold keeps the pins, unless --drop-pins is given. --pin ends one pin of any
-kind, and nothing else. Release needs only the destination, and adds a report to the signed chain.`,
-		Example: "  icemirror release sales.orders --dry-run\n  icemirror release sales.orders --drop-pins --yes\n  icemirror release --paused",
+kind, and nothing else. Release needs only the destination, and leaves a report.`,
+		Example: examples(`
+# See what holds a table, and what a release would do
+icemirror release sales.orders --dry-run
+
+# End its hold, and drop its guards' pins
+icemirror release sales.orders --drop-pins
+
+# End every pause
+icemirror release --paused
+
+# End a legal hold
+icemirror release sales.orders --pin case-4711`),
 		Args: func(cmd *cobra.Command, args []string) error {
 			if releaser.Paused {
 				return nil
@@ -45,7 +56,7 @@ kind, and nothing else. Release needs only the destination, and adds a report to
 				return usageError{errors.New("--retired takes a retired replica's id, as `icemirror sync` gives it")}
 			}
 			return g.atDestination(cmd, func(link *app.Link) error {
-				return carryOut(cmd, link, link.Release(releaser), args, view[*recovery.Release]{flags, g.json, "Release?", printRelease})
+				return carryOut(cmd, link, link.Release(releaser), args, view[*recovery.Release]{flags, g.json, "Release?", describeRelease})
 			})
 		},
 	}
@@ -59,20 +70,34 @@ kind, and nothing else. Release needs only the destination, and adds a report to
 	return cmd
 }
 
-func printRelease(out io.Writer, output releaseOutput) {
+func describeRelease(output releaseOutput, typed commandLine) *page {
+	p := &page{}
 	if len(output.Tables) == 0 {
-		fmt.Fprintln(out, "There is nothing to release.")
+		p.summary = "There is nothing to release."
 	}
+	var stillHeld []string
 	for _, release := range output.Tables {
-		status := statusIn(release.Outcome, output.DryRun)
+		e := entryOf(release.Outcome, output.DryRun)
+		e.aside = string(release.State())
 		if release.Status == replica.Unchanged {
-			status += ": no hold to end and no guard pin to drop"
+			e.qualifier = ": no hold to end and no guard pin to drop"
 		}
-		fmt.Fprintf(out, "%s (%s)  %s\n", printable(release.Table), release.State(), status)
 		for _, fact := range release.Facts() {
-			printLines(out, fact.Label+": ", fact.Value)
+			e.note(fact.Label+": ", fact.Value)
 		}
-		printLines(out, "", release.Next...)
-		printLines(out, "warning: ", release.Warnings...)
+		e.note("", release.Next...)
+		e.warn("warning: ", release.Warnings...)
+		if release.HoldKept != "" {
+			e.raise(unfinished)
+			stillHeld = append(stillHeld, release.Table)
+		} else if release.HoldEnded != "" {
+			p.next = nextStep{"Next, unless `run` is at work", typed.forAll("sync")}
+		}
+		p.add(e)
 	}
+	if len(stillHeld) > 0 {
+		p.caveat("Still held for an earlier reason", stillHeld)
+		p.next = toStatus(typed)
+	}
+	return p
 }

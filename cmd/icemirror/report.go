@@ -20,15 +20,9 @@ import (
 )
 
 func newReport(g *globals) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "report",
-		Short: "Check signed reports, or sum up and export the evidence of a period",
-		// Cobra takes a mistyped subcommand for a request for help, and exits 0, unless the parent can run.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newReportCheck(g), newReportExport(g), newReportPeriod(g))
-	return cmd
+	return newParent("report", "Check signed reports, or sum up and export the evidence of a period",
+		examples("icemirror report period --from 2026-01-01 --to 2026-03-31\nicemirror report check reports --key audit.key.pub"),
+		newReportPeriod(g), newReportExport(g), newReportCheck(g))
 }
 
 func newReportCheck(g *globals) *cobra.Command {
@@ -45,9 +39,15 @@ and its page, which must lie beside it. That says nothing of the other reports.
 
 It needs no config file. For a DIR in a cloud, it takes the destination's storage
 settings from one if there is one.`,
-		Example: "  icemirror report check reports --key audit.key.pub\n" +
-			"  icemirror report check reports/00000042-verify-k3xq7b2m.html --key audit.key.pub\n" +
-			"  icemirror report check s3://acme-dr/warehouse/_icemirror/reports --key old.pub --key new.pub",
+		Example: examples(`
+# Check a folder of reports
+icemirror report check reports --key audit.key.pub
+
+# Check one report
+icemirror report check reports/00000042-verify-k3xq7b2m.html --key audit.key.pub
+
+# Check all that the destination has, across a change of key
+icemirror report check s3://acme-dr/warehouse/_icemirror/reports --key old.pub --key new.pub`),
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			keys, err := loadPublicKeys(keyFiles)
@@ -91,7 +91,7 @@ func (g *globals) checkReports(cmd *cobra.Command, folder string, keys []ed25519
 	case scheme == "":
 		folder, err = filepath.Abs(folder)
 	case scheme != uri.File:
-		if _, absent := os.Stat(g.config); absent == nil || cmd.Flags().Changed("config") {
+		if g.hasConfig(cmd) {
 			cfg, err = config.LoadStorage(g.config)
 		}
 	}
@@ -109,7 +109,8 @@ func (g *globals) checkReports(cmd *cobra.Command, folder string, keys []ed25519
 		uri.Parse(folder).Scheme != uri.File && uri.Within(folder, whole.Destination.Warehouse) {
 		cfg.Destination = whole.Destination
 	}
-	err = withLink(cmd.Context(), cfg, app.Options{}, func(link *app.Link) (err error) {
+	err = withLink(cmd.Context(), cfg, g.linkOptions(cmd), func(link *app.Link) (err error) {
+		defer link.Display.Begin("checking the reports")()
 		checked, err = check(cmd.Context(), link.Destination.Store, path, keys)
 		return err
 	}, withoutState, withoutSource)

@@ -23,8 +23,13 @@ checks the folder. If that fails, it takes the files away again and exits 4.
 
 It needs the destination and the config's signing-key. If the key was rotated since
 the period began, give each earlier public key with --key.`,
-		Example: "  icemirror report export q1 --from 2026-01-01 --to 2026-03-31 --key old.key.pub",
-		Args:    cobra.ExactArgs(1),
+		Example: examples(`
+# Export a quarter
+icemirror report export q1 --from 2026-01-01 --to 2026-03-31
+
+# The signing key was rotated during it
+icemirror report export q1 --from 2026-01-01 --to 2026-03-31 --key old.key.pub`),
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			span, err := dates.span()
 			if err != nil {
@@ -54,6 +59,7 @@ the period began, give each earlier public key with --key.`,
 
 func (g *globals) export(cmd *cobra.Command, link *app.Link, exporter *report.Exporter, span report.Span) error {
 	var built *report.Report
+	end := link.Display.Begin("exporting")
 	exported, err := exporter.Export(cmd.Context(), func() (_ *report.Report, extent report.Extent, err error) {
 		built, extent, err = buildPeriod(cmd.Context(), link, span, nil)
 		if err == nil && built.Error != "" {
@@ -61,6 +67,8 @@ func (g *globals) export(cmd *cobra.Command, link *app.Link, exporter *report.Ex
 		}
 		return built, extent, errors.Join(err, cmd.Context().Err())
 	})
+	end()
+	link.Display.Clear()
 	if err != nil {
 		return fmt.Errorf("nothing was exported: %w", err)
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +25,12 @@ func newReportPeriod(g *globals) *cobra.Command {
 lag against its target, the breaches, the gaps in observation, and the
 verifications, drills, promotions, restores and holds. It adds what status says of
 the tables today. It needs no source.`,
-		Example:           "  icemirror report period --from 2026-01-01 --to 2026-03-31 --report q1",
+		Example: examples(`
+# Sum up a quarter
+icemirror report period --from 2026-01-01 --to 2026-03-31 --report q1
+
+# One table's month
+icemirror report period sales.orders --from 2026-03-01 --to 2026-03-31`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			span, err := dates.span()
@@ -44,8 +47,7 @@ the tables today. It needs no source.`,
 		},
 	}
 	dates.register(cmd)
-	cmd.Flags().StringVar(&dir, "report", "", "write the report to this `DIR` too")
-	cobra.CheckErr(cmd.MarkFlagDirname("report"))
+	reportFlag(cmd, &dir, reportUsage)
 	return cmd
 }
 
@@ -96,17 +98,13 @@ func (g *globals) reportPeriod(cmd *cobra.Command, link *app.Link, publisher *re
 		return err
 	}
 	published, unstored := publisher.Publish(cmd.Context(), r)
-	if g.json {
-		err = printJSON(cmd, r)
-	} else {
-		err = printPeriod(cmd, r, published)
-	}
+	p := describePeriod(r, published, commandLine{cmd})
 	// An auditor's credentials may only read, and the local copy is then all that was asked for.
 	if unstored != nil && published.Local.JSON != "" {
-		complain(cmd, "icemirror", unstored.Error())
+		complain(cmd, unstored.Error())
 		unstored = nil
 	}
-	if err = errors.Join(err, unstored); err != nil {
+	if err := errors.Join(show(cmd, g.json, r, p), unstored); err != nil {
 		return err
 	}
 	return concludePeriod(cmd, r)
@@ -116,7 +114,7 @@ func (g *globals) reportPeriod(cmd *cobra.Command, link *app.Link, publisher *re
 func concludePeriod(cmd *cobra.Command, r *report.Report) error {
 	var outcomes []replica.Outcome
 	for i := range r.Tables {
-		outcomes = append(outcomes, outcomeOf(r.Tables[i].Name, r.Tables[i].Error != "", ""))
+		outcomes = append(outcomes, outcomeOf(r.Tables[i].Error != ""))
 	}
 	switch {
 	case period.Damaged(r):
@@ -125,33 +123,34 @@ func concludePeriod(cmd *cobra.Command, r *report.Report) error {
 	case r.Error != "":
 		return errors.New(r.Error)
 	}
-	return conclude(cmd, outcomes)
+	return exitFor(outcomes)
 }
 
-func printPeriod(cmd *cobra.Command, r *report.Report, published report.Published) error {
-	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+func describePeriod(r *report.Report, published report.Published, typed commandLine) *page {
+	p := &page{summary: r.Summary, next: toStatus(typed)}
 	for i := range r.Tables {
 		table := &r.Tables[i]
-		cells := []string{printable(table.Name), string(table.Verdict)}
+		e := &entry{table: table.Name, status: string(table.Verdict), problem: table.Error}
+		if table.Verdict != report.Pass {
+			e.urgency = unfinished
+		}
 		if h := table.History; h != nil {
-			cells = append(cells, fmt.Sprintf("breaches: %d (%s)\tunobserved: %s\tverifications: %s",
-				h.Breaches.Count, h.Breaches.Total, h.Gaps.Total, h.Verifications))
-		} else if table.Error != "" {
-			cells = append(cells, printable(table.Error))
+			e.cells = []string{
+				fmt.Sprintf("breaches: %d (%s)", h.Breaches.Count, h.Breaches.Total),
+				fmt.Sprintf("unobserved: %s", h.Gaps.Total),
+				fmt.Sprintf("verifications: %s", h.Verifications),
+			}
 		}
-		fmt.Fprintln(out, strings.Join(cells, "\t"))
-	}
-	for i := range r.Tables {
-		for _, finding := range r.Tables[i].Findings {
-			fmt.Fprintf(out, "%s: %s\n", printable(r.Tables[i].Name), printable(finding.Message))
+		for _, finding := range table.Findings {
+			e.warn("", finding.Message)
 		}
+		p.add(e)
 	}
 	for _, finding := range r.Findings {
-		fmt.Fprintln(out, printable(finding.Message))
+		p.remark("%s", finding.Message)
 	}
-	fmt.Fprintln(out, r.Summary)
-	if page := published.Page(); page != "" {
-		fmt.Fprintln(out, "Report:", printable(page))
+	if file := published.Page(); file != "" {
+		p.remark("Report: %s", file)
 	}
-	return out.Flush()
+	return p
 }

@@ -1,25 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
 	"strconv"
-	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/icemirror/icemirror/internal/app"
 	"github.com/icemirror/icemirror/internal/recovery"
-	"github.com/icemirror/icemirror/internal/replica"
 )
-
-type pointsOutput struct {
-	Points []recovery.Listed `json:"recovery_points"`
-}
 
 func newRestore(g *globals) *cobra.Command {
 	var flags commandFlags
@@ -41,11 +30,21 @@ version that it replaces is kept, and files that the source has lost are copied 
 
 --register puts replicas back into a destination catalog that has lost them, and gives
 a promoted table that was renamed its name again.`,
-		Example: `  icemirror restore sales.orders
-  icemirror restore sales.orders --at 2h --as sales.orders_before
-  icemirror restore sales.orders --point 3fa94c1d07be --yes
-  icemirror restore sales.orders --point 3fa94c1d07be --to-source
-  icemirror restore --register`,
+		Example: examples(`
+# List a table's recovery points
+icemirror restore sales.orders
+
+# Look at it as it was two hours ago, under another name
+icemirror restore sales.orders --at 2h --as sales.orders_before
+
+# Take the replica back
+icemirror restore sales.orders --point 3fa94c1d07be
+
+# Take the source's table back
+icemirror restore sales.orders --point 3fa94c1d07be --to-source
+
+# The destination's catalog has lost the replicas
+icemirror restore --register`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			picked := restorer.Point != "" || !restorer.At.IsZero() || restorer.Snapshot != nil || restorer.As != ""
@@ -66,7 +65,7 @@ a promoted table that was renamed its name again.`,
 			}
 			return g.atSite(cmd, func(link *app.Link) error {
 				// A new name changes no role and deletes nothing, so only a restore in place asks.
-				v := view[*recovery.Result]{commandFlags: flags, json: g.json, print: printRecovery}
+				v := view[*recovery.Result]{commandFlags: flags, json: g.json, describe: describeRecovery}
 				switch {
 				case register:
 					return carryOut(cmd, link, link.Register(restorer.Options, metadata), tables, v)
@@ -82,7 +81,7 @@ a promoted table that was renamed its name again.`,
 	flags.registerForRoles(cmd)
 	registerOptions(cmd, &restorer.Options)
 	cmd.Flags().BoolVar(&list, "list", false, "list the recovery points")
-	cmd.Flags().Func("point", "the recovery point with this `ID`, as the list gives it", func(id string) error {
+	parsedFlag(cmd, "point", "the recovery point with this `ID`, as the list gives it", func(id string) error {
 		// An unset shell variable must not pick the newest.
 		if restorer.Point = id; id == "" {
 			return errors.New("give an id from the list of `icemirror restore`")
@@ -90,11 +89,8 @@ a promoted table that was renamed its name again.`,
 		return nil
 	})
 	const atUsage = "the last point that the source had committed by this `TIME`: RFC 3339, a date (00:00 UTC), or an age such as 2h"
-	cmd.Flags().Func("at", atUsage, func(text string) (err error) {
-		restorer.At, err = recovery.ParseTime(text, time.Now())
-		return err
-	})
-	cmd.Flags().Func("snapshot", "the snapshot with this `ID`", func(text string) error {
+	timeFlag(cmd, "at", atUsage, &restorer.At)
+	parsedFlag(cmd, "snapshot", "the snapshot with this `ID`", func(text string) error {
 		id, err := strconv.ParseInt(text, 10, 64)
 		restorer.Snapshot = &id
 		return errors.Unwrap(err)
@@ -107,62 +103,4 @@ a promoted table that was renamed its name again.`,
 	cmd.MarkFlagsMutuallyExclusive("list", "register", "point", "at", "snapshot")
 	cmd.MarkFlagsMutuallyExclusive("list", "register", "as", "to-source")
 	return cmd
-}
-
-func listPoints(cmd *cobra.Command, link *app.Link, tables []string, asJSON bool) error {
-	selector := link.Replicas(replica.ErrNotAsked)
-	selector.ByName = true
-	selected, err := selector.Select(cmd.Context(), tables)
-	if err != nil {
-		return err
-	}
-	points, err := link.Site().List(cmd.Context(), selected)
-	link.Display.Clear()
-	switch {
-	case err != nil:
-	case asJSON:
-		err = printJSON(cmd, pointsOutput{points})
-	case len(points) > 0 || len(selected.LeftOut) == 0:
-		err = printPoints(cmd, points)
-	}
-	return cmp.Or(err, conclude(cmd, append(make([]replica.Outcome, len(selected.All())), selected.LeftOut...)))
-}
-
-func printPoints(cmd *cobra.Command, points []recovery.Listed) error {
-	number := func(n *int64) string {
-		if n == nil {
-			return "-"
-		}
-		return strconv.FormatInt(*n, 10)
-	}
-	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "TABLE\tPOINT\tCOMMITTED AT THE SOURCE\tPUBLISHED\tSNAPSHOT\tROWS\tCHANGES\tNOTES")
-	for _, p := range points {
-		published := "-"
-		if !p.Published.IsZero() {
-			published = replica.Stamp(p.Published)
-		}
-		notes := slices.Clone(p.Notes)
-		for _, kept := range p.Keep {
-			notes = append(notes, kept.Rule+":"+kept.Period)
-		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable(p.Table), p.Point, replica.Stamp(p.Committed), published,
-			number(p.SnapshotID), number(p.Rows), printable(describeChanges(p.Changes)), printable(strings.Join(notes, ", ")))
-	}
-	return out.Flush()
-}
-
-func describeChanges(changes recovery.Changes) string {
-	var words []string
-	if changes.Recreated {
-		words = append(words, "re-created")
-	}
-	if changes.Rows != 0 {
-		words = append(words, fmt.Sprintf("rows %+d", changes.Rows))
-	}
-	words = append(words, changes.Columns...)
-	if changes.Guard != "" {
-		words = append(words, "guard: "+changes.Guard)
-	}
-	return cmp.Or(strings.Join(words, ", "), "-")
 }

@@ -2,10 +2,7 @@ package main
 
 import (
 	"fmt"
-	"io"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/icemirror/icemirror/internal/app"
@@ -17,7 +14,7 @@ import (
 type toSourceOutput = app.Output[*failback.SourceResult]
 
 func restoreToSource(cmd *cobra.Command, g *globals, flags commandFlags, restorer recovery.Restorer, rehash bool, tables []string) error {
-	v := view[*failback.SourceResult]{commandFlags: flags, json: g.json, print: printToSource}
+	v := view[*failback.SourceResult]{commandFlags: flags, json: g.json, describe: describeToSource}
 	v.question = "Write to the source, and take these tables there back to these recovery points?"
 	return g.onBothSides(cmd, func(link *app.Link) error {
 		if !flags.dryRun {
@@ -29,30 +26,28 @@ func restoreToSource(cmd *cobra.Command, g *globals, flags commandFlags, restore
 	})
 }
 
-func printToSource(out io.Writer, output toSourceOutput) {
+func describeToSource(output toSourceOutput, _ commandLine) *page {
 	copied := "%s copied (%s), %d rewritten."
 	if output.DryRun {
 		copied = "%s to copy (%s), %d to rewrite."
 	}
+	p := &page{}
 	for _, table := range output.Tables {
-		status, restored := statusIn(table.Outcome, output.DryRun), table.Status == recovery.Restored
-		if restored {
-			status += " at the source to point " + table.Point
+		e := entryOf(table.Outcome, output.DryRun)
+		if table.Status == recovery.Restored {
+			e.qualifier = " at the source to point " + table.Point
+			e.say("", table.Loss.Statement, fmt.Sprintf(copied, count(table.FilesCopied, "file"), size(table.BytesCopied), table.FilesRewritten))
 		}
-		fmt.Fprintf(out, "%s  %s\n", printable(table.Table), status)
-		if restored {
-			printLines(out, "", table.Loss.Statement)
-			printLines(out, "", fmt.Sprintf(copied,
-				english.Plural(int(table.FilesCopied), "file", ""), humanize.IBytes(uint64(table.BytesCopied)), table.FilesRewritten))
-		}
-		if table.Cut != "" && table.Status != replica.Failed {
-			printLines(out, "", "It goes by "+table.Cut+".")
+		if table.Status != replica.Failed {
+			e.addCut(table.Cut)
 		}
 		if table.Kept != nil {
-			printLines(out, "", table.Kept.Sentence(table.Table))
+			e.say("", table.Kept.Sentence(table.Table))
 		}
-		printStranded(out, table.Stranded, output.DryRun)
-		printLines(out, "damaged at the source: ", table.DamagedFiles...)
-		printLines(out, "note: ", table.Warnings...)
+		e.addStranded(table.Stranded, output.DryRun)
+		e.say("damaged at the source: ", table.DamagedFiles...)
+		e.warn("note: ", table.Warnings...)
+		p.add(e)
 	}
+	return p
 }

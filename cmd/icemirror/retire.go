@@ -21,7 +21,9 @@ Like an erasure, it says what still holds the rows. It takes one whole name.
 
 It refuses a promoted table, a legal hold, and a replica whose files another table
 shares. It is safe beside a running replicator, and can be run again.`,
-		Example:           "  icemirror retire sales.old_orders --reason 'dropped at the source, ticket 4711' --dry-run",
+		Example: examples(`
+# See what would go
+icemirror retire sales.old_orders --reason 'dropped at the source, ticket 4711' --dry-run`),
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
@@ -29,7 +31,7 @@ shares. It is safe beside a running replicator, and can be run again.`,
 				return usageError{errors.New("give --reason, which the receipts and the report record")}
 			}
 			return g.atSite(cmd, func(link *app.Link) error {
-				v := view[*retention.Result]{flags, g.json, "Remove this replica, with all its recovery points, for good?", printPrune}
+				v := view[*retention.Result]{flags, g.json, "Remove this replica, with all its recovery points, for good?", describePrune}
 				return carryOut(cmd, link, link.Retirement(link.Redactor.Redact(flags.reason)), tables, v)
 			})
 		},

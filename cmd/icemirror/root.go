@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -23,8 +24,20 @@ type globals struct {
 func newRoot() *cobra.Command {
 	var g globals
 	root := &cobra.Command{
-		Use:           "icemirror",
-		Short:         "Replicate Apache Iceberg tables across regions and clouds, and prove that the replicas work",
+		Use:   "icemirror",
+		Short: "Replicate Apache Iceberg tables across regions and clouds, and prove that the replicas work",
+		Example: examples(`
+# See it work, with no set-up
+icemirror demo
+
+# See which tables are protected, and what to run for the others
+icemirror status
+
+# The source is down: see what a failover would lose
+icemirror promote --dry-run
+
+# Bad data or an attack: stop following the source
+icemirror pause`),
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -35,16 +48,24 @@ func newRoot() *cobra.Command {
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "log more")
 	cobra.CheckErr(root.MarkPersistentFlagFilename("config", "yaml", "yml"))
 
-	root.AddCommand(
-		newAccess(&g), newCopy(&g), newDemo(&g), newDoctor(&g), newDrill(&g), newFailback(&g), newInit(&g), newKeygen(&g), newPause(&g), newPin(&g),
-		newPromote(&g), newPrune(&g), newRelease(&g), newReport(&g), newRestore(&g), newRetire(&g),
-		newRun(&g), newStatus(&g), newSync(&g), newVerify(&g), newVersion(&g), newWorker(&g),
-	)
+	addGroup(root, "Get started", newDemo(&g), newInit(&g), newDoctor(&g), newKeygen(&g))
+	addGroup(root, "Replicate", newSync(&g), newRun(&g), newStatus(&g), newCopy(&g), newWorker(&g))
+	addGroup(root, "Prove that the replicas work", newVerify(&g), newDrill(&g), newAccess(&g), newReport(&g))
+	addGroup(root, "Recover from an outage", newPromote(&g), newFailback(&g))
+	addGroup(root, "Recover from bad data", newPause(&g), newRestore(&g), newRelease(&g))
+	addGroup(root, "Keep and delete", newPin(&g), newPrune(&g), newRetire(&g))
+	root.AddCommand(newVersion(&g))
 	return root
 }
 
 func (g *globals) options(cmd *cobra.Command) replicate.Options {
 	return replicate.Options{Log: cmd.ErrOrStderr(), Verbose: g.verbose, Temporal: g.temporal}
+}
+
+// hasConfig is for a command that can do without one.
+func (g *globals) hasConfig(cmd *cobra.Command) bool {
+	_, err := os.Stat(g.config)
+	return err == nil || cmd.Flags().Changed("config")
 }
 
 func (g *globals) allowTemporal(cmd *cobra.Command) {
@@ -64,9 +85,10 @@ type versionOutput struct {
 
 func newVersion(g *globals) *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the version",
+		Example: examples("icemirror version"),
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if g.json {
 				return printJSON(cmd, versionOutput{version.String(), runtime.Version()})

@@ -19,8 +19,13 @@ finds new tables, outlasts outages, and prunes, verifies and drills on the confi
 schedules. With listen in the config, it serves a console and metrics.
 
 SIGTERM and SIGINT stop it cleanly. SIGHUP reloads the config.`,
-		Example: "  icemirror run -c /etc/icemirror/icemirror.yaml",
-		Args:    cobra.NoArgs,
+		Example: examples(`
+# Replicate until stopped
+icemirror run -c /etc/icemirror/icemirror.yaml
+
+# Print each change as a line of JSON
+icemirror run --json`),
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Output that cannot be written is no reason to stop replicating.
 			signal.Ignore(syscall.SIGPIPE)

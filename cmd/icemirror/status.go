@@ -1,12 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,17 +22,22 @@ func newStatus(g *globals) *cobra.Command {
 and drill. It then says what is wrong, each cause once, and what to run. It asks a
 running replicator if one listens for this config, and otherwise the catalogs.
 It changes neither side.`,
-		Example:           "  icemirror status\n  icemirror status 'sales.*' --check",
+		Example: examples(`
+# See how every table stands
+icemirror status
+
+# For a script: fail if a table in sales has a critical problem
+icemirror status 'sales.*' --check`),
 		ValidArgsFunction: g.completeTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			if wait <= 0 {
 				return usageError{errors.New("--wait must be more than 0, as in 30s")}
 			}
 			var report status.Report
-			err := g.despiteSource(cmd.Context(), app.Options{}, func(link *app.Link) (err error) {
+			err := g.atSite(cmd, func(link *app.Link) (err error) {
 				selector := link.Replicas(nil)
 				selector.Source.Timeout, selector.ByName = wait, true
-				warn := func(warning string) { complain(cmd, "icemirror", warning) }
+				warn := func(warning string) { fmt.Fprintln(link.Display.Writer(), "icemirror:", printable(warning)) }
 				report, err = status.Survey{Selector: selector, Config: link.Config, Warn: warn}.Report(cmd.Context(), tables)
 				return err
 			})
@@ -46,7 +47,7 @@ It changes neither side.`,
 			if g.json {
 				err = printJSON(cmd, report)
 			} else {
-				err = printStatus(cmd, report)
+				err = printStatus(cmd.OutOrStdout(), report, commandLine{cmd})
 			}
 			if err != nil || !check {
 				return err
@@ -59,69 +60,11 @@ It changes neither side.`,
 	return cmd
 }
 
-func printStatus(cmd *cobra.Command, report status.Report) error {
-	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	header := "TABLE\tSTATE\tLAG\tRPO\tPUBLISHED\tPENDING\tVERIFIED\tDRILLED\tPROTECTION"
-	hasLocks := slices.ContainsFunc(report.Tables, func(t status.Table) bool { return t.Lock != status.Lock{} })
-	if hasLocks {
-		header += "\tLOCKED"
-	}
-	fmt.Fprintln(out, header)
-	var notes []string
-	for _, table := range report.Tables {
-		words := table.Words(report.Time)
-		if table.Breach {
-			words.RPO += " BREACHED"
-		}
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", printable(table.Name), table.State, words.Lag, words.RPO,
-			words.Published, words.Pending, printable(words.Verified), printable(words.Drilled), table.Protection)
-		if hasLocks {
-			fmt.Fprint(out, "\t", cmp.Or(words.Locked, "-"))
-		}
-		fmt.Fprintln(out)
-		for _, note := range words.Notes {
-			notes = append(notes, table.Name+": "+note)
-		}
-	}
-	if len(notes) > 0 {
-		fmt.Fprintln(out)
-	}
-	for _, note := range notes {
-		fmt.Fprintln(out, printable(note))
-	}
-	for _, cause := range report.Causes() {
-		printCause(out, cause)
-	}
-	fmt.Fprintf(out, "\n%s\n", report.Headline())
-	for _, caveat := range report.Caveats() {
-		fmt.Fprintln(out, printable(caveat))
-	}
-	return out.Flush()
-}
-
-// fewTables is how many tables with one kind of problem each get their own words, where those differ.
-const fewTables = 3
-
-func printCause(out io.Writer, cause *status.Cause) {
-	fmt.Fprintf(out, "\n%s (%s): %s\n", cause.Kind.Title(), cause.Extent(), printable(cause.Names()))
-	if !cause.Varies || len(cause.Tables) > fewTables {
-		printLines(out, "", cause.Example())
-	} else {
-		for _, table := range cause.Tables {
-			problem, _ := table.Problem(cause.Kind)
-			printLines(out, printable(table.Name)+": ", problem.Text)
-		}
-	}
-	if cause.Next != "" {
-		printLines(out, "next: ", cause.Next)
-	}
-}
-
 func checkStatus(cmd *cobra.Command, report status.Report) error {
 	alarming := 0
 	var outcomes []replica.Outcome
 	for _, table := range report.Tables {
-		outcomes = append(outcomes, outcomeOf(table.Name, table.Alarming(), ""))
+		outcomes = append(outcomes, outcomeOf(table.Alarming()))
 		if table.Alarming() {
 			alarming++
 		}
@@ -129,5 +72,5 @@ func checkStatus(cmd *cobra.Command, report status.Report) error {
 	if alarming > 0 {
 		cmd.PrintErrf("icemirror: tables with a critical problem: %d of %d\n", alarming, len(report.Tables))
 	}
-	return conclude(cmd, outcomes)
+	return exitFor(outcomes)
 }

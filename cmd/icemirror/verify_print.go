@@ -2,14 +2,10 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-	"github.com/spf13/cobra"
 
 	"github.com/icemirror/icemirror/verify"
 )
@@ -17,36 +13,87 @@ import (
 // findingsShown is how many of a table's findings go to the terminal. The report has all.
 const findingsShown = 20
 
-func printVerification(cmd *cobra.Command, result verify.Result) error {
-	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+// describeVerification takes the error from storing the report too.
+func describeVerification(result verify.Result, unstored error, typed commandLine) *page {
+	p := &page{summary: result.Summary}
+	var repairable []string
 	for _, table := range result.Tables {
-		fmt.Fprintf(out, "%s\t%s\t%s\n", printable(table.Table), table.Verdict, describeVerified(table))
+		p.add(describeVerified(table))
+		if strings.Contains(table.Advice, " --repair`") {
+			repairable = append(repairable, table.Table)
+		}
 	}
-	for _, table := range result.Tables {
-		printFindings(out, table)
-	}
-	if len(result.Notices) > 0 {
-		fmt.Fprintf(out, "\nThe warehouse\n")
-		printLines(out, "", result.Notices...)
-	}
-	fmt.Fprintf(out, "\n%s\n", result.Summary)
+	p.remarks = prefixed("The warehouse: ", result.Notices)
 	if result.Page != "" {
 		signed := "unsigned"
 		if result.Signed {
 			signed = "signed"
 		}
-		fmt.Fprintf(out, "The report (%s) says what was not checked: %s\n", signed, printable(result.Page))
+		p.remark("The report (%s) says what was not checked: %s", signed, result.Page)
 	}
-	return out.Flush()
+	if result.Error != "" {
+		p.troubles = append(p.troubles, result.Error)
+	}
+	if unstored != nil {
+		p.troubles = append(p.troubles, unstored.Error())
+	}
+	dryRun, _ := typed.cmd.Flags().GetBool("dry-run")
+	switch {
+	case dryRun && len(result.Tables) > 0:
+		p.next = nextStep{"Next, to do it", typed.again("dry-run")}
+	case len(repairable) > 0:
+		if len(repairable) > screenful {
+			repairable = typed.tables()
+		}
+		p.next = nextStep{"Next, to put the files back", typed.forTables("verify", repairable, "--level", "content", "--repair")}
+	case result.Verdict == verify.Pass && unstored == nil || result.Verdict == verify.Fail:
+		p.next = toStatus(typed)
+	default:
+		p.next = p.afterFailure(typed)
+	}
+	return p
 }
 
-func describeVerified(table verify.Table) string {
+func describeVerified(table verify.Table) *entry {
+	e := &entry{table: table.Table, status: string(table.Verdict), cells: []string{describeChecked(table)}, problem: table.Error}
+	switch {
+	case table.Verdict == verify.Fail:
+		e.urgency = failing
+	case table.Verdict != verify.Pass:
+		e.urgency = unfinished
+	case table.Late || len(table.Findings) > 0:
+		e.urgency = notable
+	}
+	for _, finding := range table.Findings[:min(len(table.Findings), findingsShown)] {
+		code := finding.Code
+		if finding.Repaired {
+			code += ", repaired"
+		}
+		if finding.Path == "" {
+			e.note(code+": ", finding.Message)
+		} else {
+			e.say(code+": "+finding.Path+": ", finding.Message)
+		}
+	}
+	if more := len(table.Findings) - findingsShown; more > 0 {
+		e.say("", fmt.Sprintf("and %d more in the report", more))
+	}
+	if table.Advice != "" {
+		e.note("", table.Advice)
+	}
+	if table.Verdict == verify.Incomplete {
+		e.note("not checked: ", table.NotChecked...)
+	}
+	return e
+}
+
+func describeChecked(table verify.Table) string {
 	parts := []string{
-		fmt.Sprintf("%s (%s)", english.Plural(int(table.Files), "file", ""), humanize.IBytes(uint64(table.Bytes))),
+		fmt.Sprintf("%s (%s)", count(table.Files, "file"), size(table.Bytes)),
 		humanize.Comma(table.FilesHashed) + " hashed",
 	}
 	if table.Rows != nil {
-		parts = append(parts, english.Plural(int(*table.Rows), "row", ""))
+		parts = append(parts, count(*table.Rows, "row"))
 	}
 	lag := "lag unknown"
 	if table.LagSeconds != nil {
@@ -56,33 +103,4 @@ func describeVerified(table verify.Table) string {
 		lag += " (late)"
 	}
 	return strings.Join(append(parts, lag), ", ")
-}
-
-func printFindings(out io.Writer, table verify.Table) {
-	var lines []string
-	for _, finding := range table.Findings[:min(len(table.Findings), findingsShown)] {
-		code := finding.Code
-		if finding.Repaired {
-			code += ", repaired"
-		}
-		if finding.Path != "" {
-			code += ": " + finding.Path
-		}
-		lines = append(lines, code+": "+finding.Message)
-	}
-	if more := len(table.Findings) - findingsShown; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more in the report", more))
-	}
-	if table.Advice != "" {
-		lines = append(lines, table.Advice)
-	}
-	if table.Verdict == verify.Incomplete {
-		for _, gap := range table.NotChecked {
-			lines = append(lines, "not checked: "+gap)
-		}
-	}
-	if len(lines) > 0 {
-		fmt.Fprintf(out, "\n%s\n", printable(table.Table))
-	}
-	printLines(out, "", lines...)
 }

@@ -149,7 +149,7 @@ func (l *lakehouse) expectDefaults(at lakeSite, name string, want ...iceview.Def
 func (o outcome) lacks(t *testing.T, words ...string) {
 	t.Helper()
 	for _, word := range words {
-		if strings.Contains(o.stdout+o.stderr, word) {
+		if o.has(word) {
 			t.Errorf("%q is in:\n%s%s", word, o.stdout, o.stderr)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/icemirror/icemirror/internal/store/observe"
 	"github.com/icemirror/icemirror/internal/store/router"
 	"github.com/icemirror/icemirror/internal/store/transfer"
+	"github.com/icemirror/icemirror/internal/ui/message"
 	"github.com/icemirror/icemirror/internal/ui/progress"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 	// Log receives log lines and progress.
 	Log     io.Writer
 	Verbose bool
+	// FoldRepeats logs a warning that many tables share for only a few, unless Verbose is set. It is not for a daemon.
+	FoldRepeats bool
 	// Temporal, if set, is the host:port of the server whose workers make the passes.
 	Temporal string
 	// Observe, if set, is told of every attempt at a storage request. Side is "source" or "destination".
@@ -138,7 +141,11 @@ func (l *Link) openIndex() (err error) {
 		return err
 	}
 	l.Destination.Index.OnTemporary = func(why error) {
-		l.Log.Info("the state file cannot be used, so a temporary index stands in", "state", l.Config.State, "cause", why)
+		level := slog.LevelInfo
+		if errors.Is(why, ledger.ErrInUse) {
+			level = slog.LevelDebug // That is how it is for every command beside `run`.
+		}
+		l.Log.Log(context.Background(), level, "the state file cannot be used, so a temporary index stands in", "state", l.Config.State, "cause", why)
 	}
 	if why := l.Destination.Index.WhyTemporary(); why != nil {
 		l.Destination.Index.OnTemporary(why)
@@ -178,7 +185,12 @@ func (l *Link) startLog(options Options) {
 	if options.Verbose {
 		level = slog.LevelDebug
 	}
-	l.Log = slog.New(slog.NewTextHandler(l.Redactor.Writer(aboveBars{l}), &slog.HandlerOptions{Level: level}))
+	format := &slog.HandlerOptions{Level: level, ReplaceAttr: message.ErrorsOnOneLine(l.Redactor.Redact)}
+	var handler slog.Handler = slog.NewTextHandler(l.Redactor.Writer(aboveBars{l}), format)
+	if options.FoldRepeats && !options.Verbose {
+		handler = message.FoldRepeats(handler)
+	}
+	l.Log = slog.New(handler)
 	if l.Display == nil {
 		l.Display = progress.NewDisplay(options.Log, l.Log)
 	}

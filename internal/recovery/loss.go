@@ -43,7 +43,7 @@ func (t *table) loss(ctx context.Context, behindSince time.Time) *report.Loss {
 		loss.Missing = append(loss.Missing[:maxMissing], fmt.Sprintf("and %d more", more))
 	}
 	if t.source.Err != nil {
-		loss.UnknownSince = seen
+		loss.UnknownSince, t.SourceError = seen, t.source.Err.Error()
 		sentences = append(sentences, fmt.Sprintf("Nothing is known of the source since %s (%v).", replica.Stamp(seen), t.source.Err))
 	} else if len(loss.Missing) == 0 {
 		sentences = append(sentences, "The source had no later commit at "+replica.Stamp(seen)+", so nothing is lost.")

@@ -61,6 +61,8 @@ type Result struct {
 	Loss          *report.Loss `json:"loss,omitempty"`
 	Cut           string       `json:"cut,omitempty"`
 	Stranded      []Stranded   `json:"stranded,omitempty"`
+	// SourceError says why the source was not read, in the words of Loss.
+	SourceError string `json:"-"`
 	// Access is how its grants stand, if the config has access on.
 	Access *access.Result `json:"access,omitempty"`
 	// Checked is what the report says of the version, and of its check.

@@ -126,7 +126,8 @@ func (o Releaser) release(ctx context.Context, result *Release, dryRun bool) err
 	if o.Pin == "" && seen.Hold != nil {
 		hold = seen.Hold
 		receipt := state.Receipt{Kind: state.Release, Subject: hold.Subject, Reason: releaseReason}
-		if covered, found := replica.Covered(hold); found {
+		// A restore's hold ends with the pause above it. That another table has taken the name needs a release of its own.
+		if covered, found := replica.Covered(hold); found && (o.Paused || covered.Subject != "") {
 			receipt, result.HoldKept = covered, covered.Reason
 		}
 		if err := record(receipt, sameHold(hold)); err != nil {

@@ -73,20 +73,7 @@ func (c *Cause) add(t *Table, problem Problem) {
 	}
 }
 
-// unnamed puts TABLE for the table's names, wherever one stands as a word.
-func (t *Table) unnamed(text string) string {
-	text = " " + text + " "
-	for _, name := range []string{t.Name, t.Replica} {
-		if name == "" || !strings.Contains(text, name) && !strings.Contains(name, "'") {
-			continue
-		}
-		for _, end := range []string{" ", "`", ":", ";", ","} {
-			text = strings.ReplaceAll(text, " "+replica.Argument(name)+end, " TABLE"+end)
-			text = strings.ReplaceAll(text, " "+name+end, " TABLE"+end)
-		}
-	}
-	return text[1 : len(text)-1]
-}
+func (t *Table) unnamed(text string) string { return replica.WithPlaceholder(text, t.Name, t.Replica) }
 
 // Example is what to say for all the tables. Where their texts differ, it is the first one's.
 func (c *Cause) Example() string {

@@ -57,13 +57,18 @@ func (l *Ledger) refresh(ctx context.Context) error {
 	return nil
 }
 
-// catchUp reads what follows the indexed receipts, if the destination still has the last of them.
-func (l *Ledger) catchUp(ctx context.Context) (current bool, err error) {
-	var indexed Summary
+// Indexed is the replica's state as this or an earlier process left it in the index. It makes no request, and may be out of date.
+func (l *Ledger) Indexed() (indexed Summary, err error) {
 	err = l.index.view(func(tx *bolt.Tx) error {
 		indexed, _, err = get[Summary](tx.Bucket(l.bucket), summaryKey)
 		return err
 	})
+	return indexed, err
+}
+
+// catchUp reads what follows the indexed receipts, if the destination still has the last of them.
+func (l *Ledger) catchUp(ctx context.Context) (current bool, err error) {
+	indexed, err := l.Indexed()
 	if err != nil || indexed.Head == 0 {
 		return false, err
 	}
