@@ -120,7 +120,7 @@ func (c *initCommand) run(cmd *cobra.Command, onTerminal bool) error {
 		checks, err := c.runDoctor(cmd, p.Config, c.doctor)
 		if err != nil {
 			// The exit code must say that the files were written.
-			complain(cmd, "icemirror", c.config+" was written, but doctor did not finish: "+err.Error())
+			complain(cmd, c.config+" was written, but doctor did not finish: "+err.Error())
 			return exitPartial
 		}
 		output.Doctor = &checks
@@ -156,7 +156,7 @@ func (c *initCommand) printAllPolicies(cmd *cobra.Command) error {
 		return err
 	}
 	if p.listErr != nil {
-		complain(cmd, "icemirror", "the policies may lack buckets, since the source could not be listed: "+p.whyUnlisted())
+		complain(cmd, "the policies may lack buckets, since the source could not be listed: "+p.whyUnlisted())
 	}
 	policies, err := policy.For(p.Config, p.sourceFiles(), policy.All)
 	if err != nil {

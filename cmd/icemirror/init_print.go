@@ -22,7 +22,7 @@ func printSetUp(out io.Writer, output initOutput, allPolicies string) {
 	printLeftOut(out, output.LeftOut)
 	printSourceTables(out, output.Tables, output.Unlisted)
 	fmt.Fprintln(out, "Written:")
-	printLines(out, "", output.Written...)
+	printLines(out, output.Written...)
 	fmt.Fprintln(out)
 	if len(output.Policies) > 0 {
 		fmt.Fprintf(out, "Replication needs these access policies. `%s` also prints those for audits and recoveries.\n\n", allPolicies)
@@ -36,7 +36,7 @@ func printLeftOut(out io.Writer, keys []draft.LeftOut) {
 	}
 	fmt.Fprintln(out, "Left out, since icemirror does not use them:")
 	for _, key := range keys {
-		printLines(out, "", key.File+": "+key.Key)
+		printLines(out, key.File+": "+key.Key)
 	}
 	fmt.Fprintln(out)
 }
@@ -105,7 +105,7 @@ func printNextSteps(out io.Writer, output initOutput) {
 	}
 	if len(unset) > 0 {
 		fmt.Fprintln(out, "The config holds no secret. Set these environment variables first:")
-		printLines(out, "", unset...)
+		printLines(out, unset...)
 	}
 	switch {
 	case output.Doctor == nil:

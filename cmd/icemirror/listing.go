@@ -73,12 +73,17 @@ func (e *entry) warn(prefix string, warnings ...string) {
 	}
 }
 
-// sharedNote is a note that several tables have.
+// sharedNote is a note, with TABLE for the name, and how many tables have it.
 type sharedNote struct {
 	text   string
 	tables int
 	// mark ties it to the lines of its tables. One that all tables have needs none.
 	mark string
+}
+
+// isShared leaves a few tables their own notes where those name them, since a command in one can then be pasted.
+func (n *sharedNote) isShared() bool {
+	return n.tables > fewTables || n.tables > 1 && !strings.Contains(n.text, "TABLE")
 }
 
 // printEntries writes a line for each table, in columns under a header if there is one. What several share follows, once.
@@ -98,7 +103,7 @@ func printEntries(to io.Writer, header []string, entries []*entry) {
 	for i, e := range entries {
 		row, lines := rows[i], slices.Clone(e.lines)
 		for _, text := range e.notes {
-			if note := byText[replica.WithPlaceholder(text, e.table)]; note.tables == 1 {
+			if note := byText[replica.WithPlaceholder(text, e.table)]; !note.isShared() {
 				lines = append(lines, text)
 			} else if note.mark != "" {
 				row += "  " + note.mark
@@ -122,12 +127,12 @@ func findSharedNotes(entries []*entry) (shared []*sharedNote, byText map[string]
 			counted[text] = true
 			if byText[text] == nil {
 				byText[text] = &sharedNote{text: text}
-			}
-			if byText[text].tables++; byText[text].tables == 2 {
 				shared = append(shared, byText[text])
 			}
+			byText[text].tables++
 		}
 	}
+	shared = slices.DeleteFunc(shared, func(note *sharedNote) bool { return !note.isShared() })
 	marks := 0
 	for _, note := range shared {
 		if note.tables < len(entries) {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -164,4 +166,19 @@ func TestACommandBesideAReplicatorDoesNotWarnOfTheStateFile(t *testing.T) {
 	defer index.Close()
 	n.run(0, "sync").lacks(t, "state file")
 	n.run(0, "sync --verbose").says(t, "another icemirror has the state file")
+}
+
+func TestAFailbackNamesTheSidesAsTheConfigDoes(t *testing.T) {
+	n := newIncident(t, ordersTable, "")
+	promoted := n.failOver()
+	before := promoted.Files().Data
+	promoted.Append(1)
+	added := slices.DeleteFunc(promoted.Files().Data, func(path string) bool { return slices.Contains(before, path) })[0]
+	inTheWay := strings.TrimPrefix(n.orders.Location()+strings.TrimPrefix(added, promoted.Location()), "file://")
+	must(t, os.WriteFile(inTheWay, []byte("other bytes"), 0o600))
+	n.run(1, "failback --yes").says(t, "at the source: ", inTheWay).lacks(t, "at the destination")
+
+	must(t, os.Remove(inTheWay))
+	must(t, os.Remove(strings.TrimPrefix(added, "file://")))
+	n.run(1, "failback --yes").says(t, "the destination lacks "+added)
 }

@@ -48,7 +48,7 @@ func (e *exam) checkState() {
 		e.note(check, OK, path+" is in use by another icemirror", "")
 	case err != nil:
 		e.note(check, Warning, fmt.Sprintf("%s is damaged, or is no state file (%v); "+
-			"the next pass will move it aside and start a new one", path, err),
+			"the next sync will move it aside and start a new one", path, err),
 			"if it is some other file, set state to another name")
 	default:
 		if err := tryIndex(path); err != nil {

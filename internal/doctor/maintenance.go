@@ -55,7 +55,7 @@ func (e *exam) checkMaintenance(ctx context.Context, tables []selection.Table) {
 	case unread != nil:
 		e.note(maintenanceCheck, Warning, unread.Error(), destinationCatalog("reading and changing the tables' maintenance").on(unread))
 	case sound && len(enrolled) > 0:
-		e.note(maintenanceCheck, OK, "a new table gets "+strings.Join(enrolled, ", ")+", which a pass turns off, or else it says so", "")
+		e.note(maintenanceCheck, OK, "a new table gets "+strings.Join(enrolled, ", ")+", which a sync turns off, or else it says so", "")
 	case sound:
 		e.note(maintenanceCheck, OK, "the service runs no job on a replica", "")
 	}
@@ -66,7 +66,7 @@ func wrongMaintenance(role string, jobs catalog.Jobs) (detail, fix string) {
 	switch {
 	case role == metadata.RoleReplica && len(jobs.On) > 0:
 		return fmt.Sprintf("the service runs %s on the replica, and so may commit to it or delete its files", strings.Join(jobs.On, ", ")),
-			fmt.Sprintf("turn that off with `%s`; a pass that has the rights does so at the table's next commit", jobs.Command)
+			fmt.Sprintf("turn that off with `%s`; a sync that has the rights does so at the table's next commit", jobs.Command)
 	case role == metadata.RolePrimary && len(jobs.Paused) > 0:
 		return "it is promoted, and still without " + strings.Join(jobs.Paused, ", "), fmt.Sprintf("turn that on with `%s`", jobs.Command)
 	}

@@ -65,11 +65,11 @@ func (e *exam) checkTables(ctx context.Context, choice selection.Choice, samples
 	}
 	switch {
 	case !hasDestination:
-		e.skip("without the destination, no pass can be planned", "tables")
+		e.skip("without the destination, no sync can be planned", "tables")
 	case ready == 0:
 		e.note("tables", Failed, "nothing would be replicated", "see to the tables above, or select others with tables")
 	default:
-		e.note("tables", OK, fmt.Sprintf("%d of %d can be replicated; a pass would copy %s (%s) and rewrite %d", ready, len(results),
+		e.note("tables", OK, fmt.Sprintf("%d of %d can be replicated; a sync would copy %s (%s) and rewrite %d", ready, len(results),
 			english.Plural(int(work.Copied), "file", ""), humanize.IBytes(uint64(work.BytesCopied)), work.Rewritten), "")
 	}
 }

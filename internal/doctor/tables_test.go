@@ -130,7 +130,7 @@ func TestRefusedTables(t *testing.T) {
 		"failed sales.c_outside: add to source.allow: file://"+p.Folder+"/elsewhere",
 		"failed sales.d_no_manifest: the source lacks", "failed sales.e_no_data: .parquet",
 		"failed sales.f_diverged: did not make", "failed sales.g_held: icemirror release")
-	if last := findings[len(findings)-1]; !strings.HasPrefix(last.Detail, "1 of 8 can be replicated; a pass would copy 1 file") {
+	if last := findings[len(findings)-1]; !strings.HasPrefix(last.Detail, "1 of 8 can be replicated; a sync would copy 1 file") {
 		t.Errorf("the summary is %+v", last)
 	}
 }

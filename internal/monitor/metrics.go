@@ -45,9 +45,9 @@ func newMetrics(current func() status.Report) *Metrics {
 	}).Set(1)
 	return &Metrics{
 		registry: registry,
-		passes:   outcomes("icemirror_passes_total", "Passes, by how they ended.", "synced", "unchanged", "failed", "held", "diverged", "promoted"),
+		passes:   outcomes("icemirror_passes_total", "Syncs of a table, by how they ended.", "synced", "unchanged", "failed", "held", "diverged", "promoted"),
 		passSeconds: factory.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "icemirror_pass_duration_seconds", Help: "Length of passes, by how they ended.",
+			Name: "icemirror_pass_duration_seconds", Help: "Length of syncs, by how they ended.",
 			Buckets: []float64{.01, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600},
 		}, []string{"result"}),
 		storageRequests: counter("icemirror_storage_requests_total", "Attempts at storage requests.", "side", "op", "class"),

@@ -52,7 +52,7 @@ func (p *Pause) pause(ctx context.Context, reason string, dryRun bool) error {
 		return nil
 	}
 	if r.Summary().Origin == nil {
-		return cmp.Or(r.Err, errors.New("it has no replica to hold, and the next pass will copy it; to prevent that, leave it out of tables"))
+		return cmp.Or(r.Err, errors.New("it has no replica to hold, and the next sync will copy it; to prevent that, leave it out of tables"))
 	}
 	if err := r.Allows(replica.Pause); err != nil {
 		return err
@@ -71,7 +71,7 @@ func (p *Pause) pause(ctx context.Context, reason string, dryRun bool) error {
 	}
 	for _, until := range summary.Publishing {
 		if time.Now().Before(until) {
-			p.Warn("a pass had already copied one more version, and may publish it until %s; the versions before it stay", replica.Stamp(until))
+			p.Warn("a sync had already copied one more version, and may publish it until %s; the versions before it stay", replica.Stamp(until))
 		}
 	}
 	return nil

@@ -180,13 +180,13 @@ func (r *Release) explain(hold *ledger.Mark, seen ledger.Summary) {
 		say("The pause has ended, and the earlier hold stays until `icemirror release %s`: %s.",
 			replica.Argument(r.replica.Name.String()), r.HoldKept)
 	case hold != nil && replica.IsRetired(seen):
-		say("The next pass copies the source's table afresh. Until then it counts as lost by the catalog.")
+		say("The next sync copies the source's table afresh. Until then it counts as lost by the catalog.")
 	case hold != nil && hold.Subject != "":
-		say("The next pass gives the name to a replica of the new table (UUID %s). "+
+		say("The next sync gives the name to a replica of the new table (UUID %s). "+
 			"The earlier replica's last version stays in %s until it is erased.",
 			hold.Subject, r.replica.Summary().Origin.Folder)
 	case hold != nil:
-		say("The next pass makes the replica equal to the source again.")
+		say("The next sync makes the replica equal to the source again.")
 	}
 	if len(r.PinsDropped) > 0 || hold != nil && replica.IsPaused(seen) {
 		say("A prune deletes each unpinned version once it has been superseded for %s, which may be at once.",

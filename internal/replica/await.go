@@ -24,7 +24,7 @@ func (d Destination) AwaitPasses(ctx context.Context, l *ledger.Ledger, name cat
 			return err
 		}
 		if wait == firstPoll {
-			log.Info("waiting for a pass that may still publish", "table", name.String(), "at_most", time.Until(until).Round(time.Second))
+			log.Info("waiting for a sync that may still publish", "table", name.String(), "at_most", time.Until(until).Round(time.Second))
 		}
 		if err := Sleep(ctx, wait); err != nil {
 			return err

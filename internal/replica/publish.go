@@ -157,7 +157,7 @@ func (d Destination) PublishPoint(ctx context.Context, l *ledger.Ledger, name ca
 		return err
 	}
 	if err := ConfirmIfNewest(ctx, l, p.Point, at); err != nil {
-		return fmt.Errorf("the new version is published, and the next pass will record that: %w", err)
+		return fmt.Errorf("the new version is published, and the next sync will record that: %w", err)
 	}
 	return nil
 }

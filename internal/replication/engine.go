@@ -113,7 +113,7 @@ func (s *run) repeat(ctx context.Context, attempt func(context.Context) error) R
 			s.result.end(err)
 			return s.result
 		}
-		s.engine.Log.Debug("starting the pass again", "table", s.result.Table, "cause", err)
+		s.engine.Log.Debug("starting the sync again", "table", s.result.Table, "cause", err)
 	}
 }
 

@@ -131,7 +131,7 @@ func (s *run) dropFormer(ctx context.Context, former formerName) {
 	case now.Same(former.at):
 		err = s.to.Catalog.Drop(ctx, former.name)
 	default:
-		s.warn(fmt.Sprintf("the replica's former name %s changed during the pass, and is left as it is", former.name))
+		s.warn(fmt.Sprintf("the replica's former name %s changed during the sync, and is left as it is", former.name))
 	}
 	if err != nil {
 		s.workLeft = true

@@ -94,7 +94,7 @@ func (t *Table) failing(*Report) (text, next string) {
 		// The row is that of a pattern, or of a name that selects nothing.
 		return cmp.Or(t.Reason, "it failed"), "icemirror doctor"
 	}
-	return cmp.Or(t.Reason, "the last pass failed"), t.command("sync")
+	return cmp.Or(t.Reason, "the last sync failed"), t.command("sync")
 }
 
 func (t *Table) noReplica(r *Report) (text, next string) {

@@ -144,7 +144,7 @@ func (t *table) planNew(ctx context.Context, version replica.Version, out *state
 	origin := &state.Origin{UUID: out.UUID, Folder: out.Location, Location: version.Location}
 	job := replication.NewJob(d.AsSource().Access, version, home, d.Ledger(""), origin)
 	pass := t.newPass(job, version, replica.Shape{Limits: limits})
-	return pass, cmp.Or(t.mapViewBack(pass, version), pass.SkipBroken(pass.Plan(ctx), t.replica.Settings))
+	return pass, cmp.Or(t.mapViewBack(pass, version), backward.blame(pass.SkipBroken(pass.Plan(ctx), t.replica.Settings)))
 }
 
 // chooseReceipts keeps the table where it is if it can, so that the finish copies none of its files.

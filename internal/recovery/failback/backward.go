@@ -193,10 +193,8 @@ func (t *table) planBack(ctx context.Context, way backPlan) (*replication.Pass, 
 // copyBack is one pass from the promoted table. Unless a failback published the old primary's version, that is kept first.
 func (t *table) copyBack(ctx context.Context, way backPlan, ours bool) (state.Point, error) {
 	r := t.replica
-	// A pass names its sides by the direction in which it copies.
 	failed := func(err error) (state.Point, error) {
-		return state.Point{}, fmt.Errorf("copying back, with the promoted table as the source and the old primary as the destination: %w",
-			t.ifFilesLost(err))
+		return state.Point{}, fmt.Errorf("copy back to the source: %w", t.ifFilesLost(backward.blame(err)))
 	}
 	pass, err := t.planBack(ctx, way)
 	if err != nil {

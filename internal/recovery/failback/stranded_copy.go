@@ -230,13 +230,14 @@ func (t *table) copyOwnFiles(ctx context.Context, s *stranded) ([]byte, error) {
 	job.Shared = s.shared
 	job.Recheck = job.Base.Head
 	pass := t.newPass(job, version, replica.Shape{})
+	way := direction{fromSource: access.Keys.AtSource, toSource: s.to.AtSource}
 	skipBroken := config.Settings{SkipBrokenSnapshots: true}
 	if err := pass.SkipBroken(pass.Plan(ctx), skipBroken); err != nil {
-		return nil, err
+		return nil, way.blame(err)
 	}
 	defer pass.Close(ctx)
 	if err := pass.SkipBroken(pass.Copy(ctx), skipBroken); err != nil {
-		return nil, err
+		return nil, way.blame(err)
 	}
 	prepared, err := pass.Prepare(ctx, s.Name.String(), s.name.String())
 	return prepared.Content, err

@@ -42,7 +42,7 @@ func (s *sourceRestore) copyFiles(ctx context.Context) error {
 	if err := s.pass.Announce(ctx); err != nil {
 		return err
 	}
-	return s.pass.SkipBroken(s.pass.Copy(ctx), s.replica.Settings)
+	return backward.blame(s.pass.SkipBroken(s.pass.Copy(ctx), s.replica.Settings))
 }
 
 // checkCopies surveys the source again, with no regard for this run's receipts, so that it reads what was just written.

@@ -222,7 +222,7 @@ func (o Operator) syncAfterUndo(ctx context.Context, unit []*table, selected rep
 	results := o.Sync(ctx, tables, false)
 	replica.Step(unit, func(t *table) error {
 		if i := slices.Index(members, t.replica); i >= 0 && results[i].Err != nil {
-			t.Warn("the promotion has ended, and the pass after it failed: %v", results[i].Err)
+			t.Warn("the promotion has ended, and the sync after it failed: %v", results[i].Err)
 		}
 		return nil
 	})

@@ -80,7 +80,7 @@ func (d *Damage) stillLost(now ledger.Summary) error {
 		if record, _, err := d.replica.File(file.Path); err != nil {
 			return err
 		} else if record.Receipt > d.base.Head {
-			return fmt.Errorf("a pass has just written %s; prune once more", file.Path)
+			return fmt.Errorf("a sync has just written %s; prune once more", file.Path)
 		}
 	}
 	return replica.NotPromoted(now)

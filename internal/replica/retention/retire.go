@@ -94,7 +94,7 @@ func (p *prune) checkPins(ctx context.Context) error {
 		case pin.Kind == replica.LegalPin && p.holds(pin):
 			return errors.New(p.describePin(pin))
 		case pin.Kind == replica.SuccessorPin && p.holds(pin):
-			return errors.New("a pass is giving its name to another table's replica; run this again in a minute")
+			return errors.New("a sync is giving its name to another table's replica; run this again in a minute")
 		case pin.KeepsClone() && (p.lastsUntil(pin.Until) || !p.isDropped(ctx, pin)):
 			return fmt.Errorf("%s; %s", p.describePin(pin), p.ifItIsGone(pin))
 		}
@@ -141,7 +141,7 @@ func (p *prune) warnOfSource(ctx context.Context) {
 		p.result.Warn("the source still has this table, which is left without a replica; %s", outcome)
 		// A pass learns of the hold only at its next receipt, and what it writes until then is in none.
 		if !replica.IsRetired(p.base) && (!r.AtPoint || r.Point.History.Filling || !seen.Has(*r.Point)) {
-			p.held("a pass may still be copying files into its folder; in a few minutes, run %s", p.again())
+			p.held("a sync may still be copying files into its folder; in a few minutes, run %s", p.again())
 		}
 	}
 }

@@ -28,7 +28,7 @@ import (
 
 var (
 	// ErrStale means that another process changed the replica's files meanwhile. Start again.
-	ErrStale = fmt.Errorf("another process changed the replica during the pass%.0w", replica.ErrChanged)
+	ErrStale = fmt.Errorf("another process changed the replica during the sync%.0w", replica.ErrChanged)
 	// ErrDeferred marks a snapshot that Copy had no time left for.
 	ErrDeferred = errors.New("left for later")
 )
