@@ -107,7 +107,8 @@ func describeFailback(output failbackOutput, typed commandLine) *page {
 	p.caveat("Only at the destination, and not taken to the source", leftBehind)
 	p.caveat("With commits that are set aside in another table", stranded)
 	if following {
-		p.next = nextStep{"Writers still belong at the destination. Next, when they have stopped", typed.againWith([]string{"--finish"}, "finish")}
+		finish := typed.againWith([]string{"--finish"}, "finish")
+		p.next = nextStep{"Writers still belong at the destination. Next, when they have stopped", finish}
 	} else if finished {
 		p.next = nextStep{"The finished tables' writers belong at the source again. Next, unless `run` is at work", typed.forAll("sync")}
 	}
@@ -122,7 +123,8 @@ func describeFailedBack(table *failback.Result, dryRun bool) *entry {
 		if dryRun {
 			format = "%s to copy (%s), %d already there, %d to rewrite"
 		}
-		e.cells = []string{fmt.Sprintf(format, count(table.FilesCopied, "file"), size(table.BytesCopied), table.FilesAdopted, table.FilesRewritten)}
+		work := fmt.Sprintf(format, count(table.FilesCopied, "file"), size(table.BytesCopied), table.FilesAdopted, table.FilesRewritten)
+		e.cells = []string{work}
 	}
 	if table.Change == failback.WasCreated || table.Change == failback.WasRenamed {
 		e.say("while promoted: ", table.DescribeChange())

@@ -85,7 +85,8 @@ func describePin(output pinOutput, typed commandLine) *page {
 	for _, table := range output.Tables {
 		e := entryOf(table.Outcome, output.DryRun)
 		if table.Point != "" {
-			e.say("", fmt.Sprintf("%s keeps the point %s, committed at %s, %s", table.Name, table.Point, replica.Stamp(table.Committed), table.Ends()))
+			e.say("", fmt.Sprintf("%s keeps the point %s, committed at %s, %s",
+				table.Name, table.Point, replica.Stamp(table.Committed), table.Ends()))
 		}
 		e.warn("warning: ", table.Warnings...)
 		p.add(e)

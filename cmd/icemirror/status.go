@@ -55,7 +55,8 @@ icemirror status 'sales.*' --check`),
 			return checkStatus(cmd, report)
 		},
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "exit 1 if all tables have a critical problem, such as a breach or damage, and 3 if some have")
+	cmd.Flags().BoolVar(&check, "check", false,
+		"exit 1 if all tables have a critical problem, such as a breach or damage, and 3 if some have")
 	cmd.Flags().DurationVar(&wait, "wait", 5*time.Second, "give the source up after it has been silent for this `DURATION`")
 	return cmd
 }

@@ -75,5 +75,7 @@ func (d *demo) resume(ctx context.Context) (Step, error) {
 		return Step{}, err
 	}
 	results, err := d.sync(ctx)
-	return Step{Tables: results, Summary: fmt.Sprintf("Added %s orders in production, and replicated only those: %s.", humanize.Comma(ordersPerDay), work(results))}, err
+	summary := fmt.Sprintf("Added %s orders in production, and replicated only those: %s.",
+		humanize.Comma(ordersPerDay), describeWork(results))
+	return Step{Tables: results, Summary: summary}, err
 }

@@ -52,8 +52,8 @@ func (d *demo) outage(ctx context.Context) (Step, error) {
 	if err := d.append(ctx, d.production, orders, strandedOrders); err != nil {
 		return Step{}, err
 	}
-	return Step{Summary: fmt.Sprintf("Committed %d more orders, and took production away before they were replicated.", strandedOrders)},
-		os.Rename(filepath.Join(d.root, productionFolder), filepath.Join(d.root, outageFolder))
+	err := os.Rename(filepath.Join(d.root, productionFolder), filepath.Join(d.root, outageFolder))
+	return Step{Summary: fmt.Sprintf("Committed %d more orders, and took production away before they were replicated.", strandedOrders)}, err
 }
 
 func (d *demo) promote(ctx context.Context) (step Step, err error) {
@@ -72,5 +72,6 @@ func (d *demo) promote(ctx context.Context) (step Step, err error) {
 }
 
 func (d *demo) writeAtRecovery(ctx context.Context) (Step, error) {
-	return Step{Summary: fmt.Sprintf("Took %s new orders on the promoted table.", humanize.Comma(recoveryOrders))}, d.append(ctx, d.recovery, orders, recoveryOrders)
+	err := d.append(ctx, d.recovery, orders, recoveryOrders)
+	return Step{Summary: fmt.Sprintf("Took %s new orders on the promoted table.", humanize.Comma(recoveryOrders))}, err
 }

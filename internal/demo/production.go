@@ -55,7 +55,8 @@ func (d *demo) changeTables(ctx context.Context) (Step, error) {
 		return Step{}, err
 	}
 	erased, err := d.delete(ctx, customers, iceberg.EqualTo(iceberg.Reference("customer_id"), erasedCustomer))
-	return Step{Summary: fmt.Sprintf("Added %s orders, and erased %d customer with a deletion vector.", humanize.Comma(ordersPerDay), erased)}, err
+	summary := fmt.Sprintf("Added %s orders, and erased %d customer with a deletion vector.", humanize.Comma(ordersPerDay), erased)
+	return Step{Summary: summary}, err
 }
 
 func (r region) load(ctx context.Context, t shopTable) (*scan.Table, error) {

@@ -17,7 +17,8 @@ import (
 
 func (d *demo) replicateAll(ctx context.Context) (Step, error) {
 	results, err := d.sync(ctx)
-	return Step{Tables: results, Summary: fmt.Sprintf("Replicated them to %s: %s.", filepath.Join(d.folder, recoveryFolder), work(results))}, err
+	summary := fmt.Sprintf("Replicated them to %s: %s.", filepath.Join(d.folder, recoveryFolder), describeWork(results))
+	return Step{Tables: results, Summary: summary}, err
 }
 
 func (d *demo) replicateChange(ctx context.Context) (Step, error) {
@@ -29,10 +30,10 @@ func (d *demo) replicateChange(ctx context.Context) (Step, error) {
 		}
 	}
 	return Step{Tables: results, Summary: fmt.Sprintf("Replicated only the change: %s; %s untouched.",
-		work(results), english.Plural(unchanged, "table", ""))}, err
+		describeWork(results), english.Plural(unchanged, "table", ""))}, err
 }
 
-// sync makes a pass as `icemirror sync` does, and fails if any table does.
+// sync does as `icemirror sync` would, and fails if any table does.
 func (d *demo) sync(ctx context.Context) ([]replicate.Result, error) {
 	replicator, err := replicate.Open(ctx, d.configFile(), replicate.Options{})
 	if err != nil {
@@ -47,12 +48,15 @@ func (d *demo) sync(ctx context.Context) ([]replicate.Result, error) {
 	return results, errors.Join(err, replicator.Close())
 }
 
-func work(results []replicate.Result) string {
+func describeWork(results []replicate.Result) string {
 	var copied, bytes, rewritten int64
 	for _, result := range results {
-		copied, bytes, rewritten = copied+result.FilesCopied, bytes+result.BytesCopied, rewritten+result.FilesRewritten
+		copied += result.FilesCopied
+		bytes += result.BytesCopied
+		rewritten += result.FilesRewritten
 	}
-	return fmt.Sprintf("%s copied (%s), %d rewritten with new paths", english.Plural(int(copied), "file", ""), humanize.IBytes(uint64(bytes)), rewritten)
+	return fmt.Sprintf("%s copied (%s), %d rewritten with new paths",
+		english.Plural(int(copied), "file", ""), humanize.IBytes(uint64(bytes)), rewritten)
 }
 
 func (d *demo) compare(ctx context.Context) (Step, error) {
@@ -63,17 +67,19 @@ func (d *demo) compare(ctx context.Context) (Step, error) {
 		if err != nil {
 			return Step{}, err
 		}
-		replica, err := d.recovery.load(ctx, t)
+		copied, err := d.recovery.load(ctx, t)
 		if err != nil {
 			return Step{}, err
 		}
-		current, err := sameRows(ctx, source, replica)
+		current, err := sameRows(ctx, source, copied)
 		if err != nil {
 			return Step{}, fmt.Errorf("%s: %w", t.name, err)
 		}
-		rows, snapshots = rows+current, snapshots+len(source.Snapshots())
+		rows += current
+		snapshots += len(source.Snapshots())
 	}
-	return Step{Summary: fmt.Sprintf("Read the replicas with iceberg-go, from their own files alone: the same %s rows as the source, and the same at all %d snapshots.",
+	return Step{Summary: fmt.Sprintf("Read the replicas with iceberg-go, from their own files alone: "+
+		"the same %s rows as the source, and the same at all %d snapshots.",
 		humanize.Comma(rows), snapshots)}, nil
 }
 
@@ -107,7 +113,8 @@ func (d *demo) verify(ctx context.Context) (Step, error) {
 
 func (d *demo) verifyAgain(ctx context.Context) (Step, error) {
 	files, err := d.verifyRows(ctx)
-	return Step{Summary: fmt.Sprintf("Checked %s and every row again, and signed a report that is chained to those before it.", english.Plural(int(files), "file", ""))}, err
+	return Step{Summary: fmt.Sprintf("Checked %s and every row again, and signed a report that is chained to those before it.",
+		english.Plural(int(files), "file", ""))}, err
 }
 
 func (d *demo) verifyRows(ctx context.Context) (files int64, err error) {

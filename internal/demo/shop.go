@@ -29,7 +29,9 @@ var (
 
 	customers = shopTable{
 		name: catalog.Name{Namespace: []string{"sales"}, Table: "customers"}, format: "3",
-		columns:   []iceberg.NestedField{column(1, "customer_id", types.Int64), column(2, "country", types.String), column(3, "email", types.String)},
+		columns: []iceberg.NestedField{
+			column(1, "customer_id", types.Int64), column(2, "country", types.String), column(3, "email", types.String),
+		},
 		partition: partitionBy(2, "country", iceberg.IdentityTransform{}),
 		addRow: func(s *shop, columns []array.Builder) {
 			columns[0].(*array.StringBuilder).Append(s.oneOf("BR", "DE", "JP", "US"))
@@ -52,7 +54,9 @@ var (
 	}
 	pageViews = shopTable{
 		name: catalog.Name{Namespace: []string{"web"}, Table: "page_views"}, format: "2",
-		columns:   []iceberg.NestedField{column(1, "view_id", types.Int64), column(2, "viewed_at", types.TimestampTz), column(3, "page", types.String)},
+		columns: []iceberg.NestedField{
+			column(1, "view_id", types.Int64), column(2, "viewed_at", types.TimestampTz), column(3, "page", types.String),
+		},
 		partition: partitionBy(2, "viewed_on", iceberg.DayTransform{}),
 		addRow: func(s *shop, columns []array.Builder) {
 			columns[0].(*array.TimestampBuilder).Append(s.moment())

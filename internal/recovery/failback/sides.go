@@ -9,7 +9,8 @@ type direction struct{ fromSource, toSource bool }
 var backward = direction{toSource: true}
 
 // sideInPass matches the phrases in which a pass names a side. Catalogs and keys know their true side, and word it otherwise.
-var sideInPass = regexp.MustCompile(`\b(at the |read the )(source|destination)(: | has SHA|'s metadata)|\b(the )(source)( lacks |'s [^ ]*/)`)
+var sideInPass = regexp.MustCompile(`\b(at the |read the )(source|destination)(: | has SHA|'s metadata)|` +
+	`\b(the )(source)( lacks |'s [^ ]*/)`)
 
 func (d direction) reword(text string) string {
 	return sideInPass.ReplaceAllStringFunc(text, func(phrase string) string {

@@ -15,10 +15,14 @@ import (
 
 // The picture's own units. It scales to the width of whatever holds it.
 const (
-	wide, narrow, height = 720, 320, 150
-	left, top, bottom    = 46, 14, 128
+	wide, narrow = 720, 320
+	height       = 150
+	// The edges of the plot.
+	left, top, bottom = 46, 14, 128
 	// labelWidth is the room that one label of time takes.
 	labelWidth = 85
+	// labelHeight is the room that one label of lag takes.
+	labelHeight = 13
 )
 
 // Span is a stretch of time.
@@ -48,7 +52,7 @@ type Lag struct {
 	Changes  []Change
 	Breaches []Span
 	Bars     []Bar
-	// Gaps are hatched. Apart is shaded: time that does not count, such as a first seed.
+	// Gaps are hatched. Apart is shaded: time that does not count, such as that of the first copy.
 	Gaps, Apart []Span
 	// Narrow draws it for a phone, where the wide picture's labels would be too small to read.
 	Narrow bool
@@ -121,9 +125,10 @@ func (c Lag) SVG() (template.HTML, error) {
 	for _, gap := range d.Gaps {
 		hatch(&hatching, gap)
 	}
-	d.Within, d.Over, d.Hatching, d.Times = within.String(), over.String(), hatching.String(), c.times()
+	d.Within, d.Over, d.Hatching = within.String(), over.String(), hatching.String()
+	d.Times = c.times()
 	for _, level := range levels {
-		if level <= highest && (len(d.Levels) == 0 || d.Levels[len(d.Levels)-1].At-y(level) >= 13) {
+		if level <= highest && (len(d.Levels) == 0 || d.Levels[len(d.Levels)-1].At-y(level) >= labelHeight) {
 			d.Levels = append(d.Levels, tick{y(level), config.FormatDuration(level)})
 		}
 	}
@@ -200,8 +205,12 @@ func round(v float64) float64 { return math.Round(v*10) / 10 }
 
 const day = 24 * time.Hour
 
-var levels = []time.Duration{0, time.Second, 10 * time.Second, time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day, 365 * day}
+// levels are the lags that may get a label.
+var levels = []time.Duration{
+	0, time.Second, 10 * time.Second, time.Minute, 10 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day, 365 * day,
+}
 
+// steps are the distances that labels of time may have.
 var steps = []time.Duration{
 	time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute,
 	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 2 * day, 7 * day,
@@ -212,8 +221,10 @@ func (c Lag) times() (ticks []tick) {
 	length := c.To.Sub(c.From)
 	step := steps[0]
 	for i := 1; int(length/step) >= c.width()/labelWidth; i++ {
-		if step *= 2; i < len(steps) {
+		if i < len(steps) {
 			step = steps[i]
+		} else {
+			step *= 2
 		}
 	}
 	layout := "15:04"
