@@ -138,6 +138,6 @@ func (d *download) matches(last []byte) bool {
 	if err != nil {
 		return false
 	}
-	whole.Write(last)
+	_, _ = whole.Write(last) // A hash takes every write.
 	return bytes.Equal(whole.Sum(nil), d.object.Checksum.Sum)
 }

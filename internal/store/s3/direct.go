@@ -33,16 +33,15 @@ const (
 var joinBuffers = sync.Pool{New: func() any { return new([maxJoined]byte) }}
 
 // fetch sends a GET. The caller closes the response's body.
-func (s *service) fetch(ctx context.Context, at location, query string, header http.Header) (response *http.Response, err error) {
+func (s *service) fetch(ctx context.Context, at location, query string, header http.Header) (*http.Response, error) {
 	header.Set("X-Amz-Content-Sha256", emptySHA256)
-	err = s.call(ctx, at, func() error {
+	return call(ctx, s, at, func() (*http.Response, error) {
 		request, err := s.newRequest(ctx, http.MethodGet, at, query, header, 0)
-		if err == nil {
-			response, err = s.do(request) //nolint:bodyclose // It is the caller's to close.
+		if err != nil {
+			return nil, err
 		}
-		return err
+		return s.do(request)
 	})
-	return response, err
 }
 
 // send makes one attempt at a PUT, for call, and returns the ETag. It does not keep data.

@@ -74,11 +74,7 @@ func (u *upload) Part(ctx context.Context, index int, data []byte) error {
 	query := encodeQuery(url.Values{"partNumber": {strconv.Itoa(index + 1)}, "uploadId": {aws.ToString(u.id)}})
 	header := http.Header{}
 	crc := addChecksum(header, u.algorithm, data)
-	var etag string
-	err := u.call(ctx, u.at, func() (err error) {
-		etag, err = u.send(ctx, u.at, query, header, data)
-		return err
-	})
+	etag, err := call(ctx, u.service, u.at, func() (string, error) { return u.send(ctx, u.at, query, header, data) })
 	if err != nil {
 		return remote.Failure("write", u.path, err)
 	}

@@ -29,7 +29,7 @@ func (s *service) Get(ctx context.Context, path string, offset, length int64) (r
 }
 
 func (s *service) download(ctx context.Context, path string, at location, offset, length int64) (remote.Response, error) {
-	response, err := s.get(ctx, at, offset, length) //nolint:bodyclose // It is the caller's to close.
+	response, err := s.get(ctx, at, offset, length)
 	if err != nil {
 		return remote.Response{}, err
 	}

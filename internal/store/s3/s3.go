@@ -113,30 +113,28 @@ const payerHeader, payerValue = "X-Amz-Request-Payer", "requester"
 func (s *service) paysFor(at location) bool { return s.requesterPays && !at.inTableBucket() }
 
 // call sends a request, and explains its failure. The request is sent again only when the service names another region for it.
-func (s *service) call(ctx context.Context, at location, send func() error) error {
-	err := s.explain(ctx, send())
+func call[Answer any](ctx context.Context, s *service, at location, send func() (Answer, error)) (Answer, error) {
+	answer, err := send()
+	err = s.explain(ctx, err)
 	if wrong, ok := errors.AsType[wrongRegionError](err); ok && at.anyRegion {
 		s.regions.Store(at.bucket, wrong.region)
-		err = s.explain(ctx, send())
+		answer, err = send()
+		err = s.explain(ctx, err)
 	}
-	return err
+	return answer, err
 }
 
 // request is call for an operation of the SDK's client.
 func request[In, Out any](ctx context.Context, s *service, at location,
 	operation func(context.Context, *In, ...func(*sdk.Options)) (*Out, error), input *In, options ...func(*sdk.Options),
-) (output *Out, err error) {
+) (*Out, error) {
 	forBucket := func(o *sdk.Options) {
 		o.Region = s.regionOf(at)
 		if s.paysFor(at) {
 			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue(payerHeader, payerValue))
 		}
 	}
-	err = s.call(ctx, at, func() (err error) {
-		output, err = operation(ctx, input, append(options, forBucket)...)
-		return err
-	})
-	return output, err
+	return call(ctx, s, at, func() (*Out, error) { return operation(ctx, input, append(options, forBucket)...) })
 }
 
 // unencoded asks for a file's bytes as they are stored. It does so after the request is signed: see withoutSDKExtras.

@@ -40,10 +40,10 @@ func (s *service) put(ctx context.Context, at location, data []byte, mode store.
 	header := s.putHeader(at, mode)
 	addChecksum(header, algorithm, data)
 	var cut bool
-	err := s.call(ctx, at, func() error {
-		_, err := s.send(ctx, at, "", header, data)
+	_, err := call(ctx, s, at, func() (string, error) {
+		etag, err := s.send(ctx, at, "", header, data)
 		cut = errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) || errors.Is(err, net.ErrClosed)
-		return err
+		return etag, err
 	})
 	// A store may refuse at once and hang up while we still send, at every attempt.
 	// An empty file has nothing to send, and store.CheckCreateOnly needs the store's own word on one.
