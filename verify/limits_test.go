@@ -1,9 +1,12 @@
 package verify_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +75,31 @@ func TestAConfigPastALimitIsRefused(t *testing.T) {
 		_, err := verify.Run(t.Context(), pair.ConfigFile(more), verify.Options{})
 		if !errors.Is(err, verify.ErrConfig) || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)
+		}
+	}
+}
+
+func TestAReplicaThatWasMadeWithMoreMemoryIsNotCalledDamaged(t *testing.T) {
+	pair := passtest.New(t)
+	table := pair.Table("sales.orders", tabletest.Options{})
+	table.Append(1)
+	list := strings.TrimPrefix(table.Files().ManifestLists[0], "file://")
+	content, err := os.ReadFile(list)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The header, which follows the magic, gets one more key, "x", with a value of 16 MiB.
+	padding := append(binary.AppendVarint([]byte("\x02\x02x"), 16<<20), make([]byte, 16<<20)...)
+	if err := os.WriteFile(list, slices.Insert(content, len("Obj\x01"), padding...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(2 << 30))
+	pair.Sync("sales.orders", replication.Synced)
+	for memory, want := range map[int64]verify.Verdict{1 << 30: verify.Error, 2 << 30: verify.Pass} {
+		debug.SetMemoryLimit(memory)
+		result, err := verify.Run(t.Context(), pair.ConfigFile(""), verify.Options{})
+		if err != nil || result.Verdict != want || want == verify.Error && !strings.Contains(result.Tables[0].Error, "GOMEMLIMIT=2GiB") {
+			t.Errorf("with %d GiB: %+v, %v", memory>>30, result, err)
 		}
 	}
 }

@@ -10,9 +10,9 @@ import (
 // usualGarbage is how far a heap of middling size may grow between two collections.
 const usualGarbage = 64 << 20
 
-// leastGCPercents keep the collector's work in proportion on the largest heaps. Those of verify and prune hold
+// leastGCPercents keep the collector's work in proportion on the largest heaps. Those of verify, prune and drill hold
 // metadata files, which cost the collector little. That of run holds many small objects, which live for good.
-var leastGCPercents = map[string]int{"verify": 33, "prune": 33, "run": 60}
+var leastGCPercents = map[string]int{"verify": 33, "prune": 33, "drill": 33, "run": 60}
 
 // limitGarbage has a command's large heap collected before it doubles, which is what Go waits for, unless the user has set GOGC.
 func limitGarbage(command string) {

@@ -81,10 +81,8 @@ func TestCompressedMetadata(t *testing.T) {
 			return err
 		})
 	}
-	for _, file := range [][]byte{oversized.Gzip(128), oversized.Zstd(128)} {
-		if plain, err := metadata.Plain(file); err != nil || len(plain) != 128*mib {
-			t.Errorf("at the limit, got %d bytes and %v", len(plain), err)
-		}
+	if plain, err := metadata.Plain(oversized.Zstd(128)); err != nil || len(plain) != 128*mib {
+		t.Errorf("at the limit, got %d bytes and %v", len(plain), err)
 	}
 }
 

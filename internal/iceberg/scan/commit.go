@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -73,7 +72,8 @@ func (t *Table) withCommit(next table.Metadata) ([]byte, error) {
 		}
 		snapshots = append(snapshots, unaliasJSON(text))
 	}
-	doc.Set("snapshots", rawjson.Array(snapshots))
+	// They are most of a large file, and are put back last so that they are copied less.
+	doc.Set("snapshots", rawjson.Array(nil))
 	if next.Version() > 1 {
 		doc.Set("last-sequence-number", rawjson.Int(next.LastSequenceNumber()))
 	}
@@ -82,16 +82,29 @@ func (t *Table) withCommit(next table.Metadata) ([]byte, error) {
 	}
 	log := append([]metadata.LogEntry{}, t.meta.MetadataLog[max(len(t.meta.MetadataLog)-loggedVersions+1, 0):]...)
 	text, err := json.Marshal(append(log, metadata.LogEntry{TimestampMS: t.meta.LastUpdatedMS, File: t.pointer.Location}))
-	doc.Set("metadata-log", text)
-	current := next.CurrentSnapshot()
-	if current == nil {
-		return doc.Value(), err
-	}
-	if err := cmp.Or(err, addMain(&doc)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	// Java refuses logs whose times run backwards, and the last writer's clock may be ahead of ours.
-	return metadata.RollBack(doc.Value(), current.SnapshotID, max(current.TimestampMs, t.meta.LastUpdatedMS))
+	doc.Set("metadata-log", text)
+	if current := next.CurrentSnapshot(); current != nil {
+		// Java refuses logs whose times run backwards, and the last writer's clock may be ahead of ours.
+		if doc, err = withCurrent(doc, current.SnapshotID, max(current.TimestampMs, t.meta.LastUpdatedMS)); err != nil {
+			return nil, err
+		}
+	}
+	doc.Set("snapshots", rawjson.Array(snapshots))
+	return doc.Value(), nil
+}
+
+func withCurrent(doc rawjson.Object, snapshotID, atMS int64) (rawjson.Object, error) {
+	if err := addMain(&doc); err != nil {
+		return nil, err
+	}
+	text, err := metadata.RollBack(doc.Value(), snapshotID, atMS)
+	if err != nil {
+		return nil, err
+	}
+	return rawjson.Value(text).Object()
 }
 
 func items(array rawjson.Value) ([]rawjson.Value, error) {

@@ -28,9 +28,10 @@ type counters struct {
 	LastSequence int64 `json:"last-sequence-number"`
 	NextRowID    int64 `json:"next-row-id"`
 	Snapshots    []struct {
-		ID       int64          `json:"snapshot-id"`
-		Sequence int64          `json:"sequence-number"`
-		Summary  map[string]any `json:"summary"`
+		ID       int64 `json:"snapshot-id"`
+		Sequence int64 `json:"sequence-number"`
+		// Summary is decoded for the current snapshot alone. As maps, all would take several times the file's size.
+		Summary json.RawMessage `json:"summary"`
 	} `json:"snapshots"`
 }
 
@@ -81,7 +82,10 @@ func (t *Table) forWriter(ctx context.Context, f *files) (table.Metadata, error)
 	return table.ParseMetadataBytes(text)
 }
 
-func addTotals(to map[string]string, summary map[string]any) {
+func addTotals(to map[string]string, written json.RawMessage) {
+	var summary map[string]any
+	// A snapshot may have no summary, and then has no totals to carry.
+	_ = json.Unmarshal(written, &summary)
 	for key, value := range summary {
 		text := fmt.Sprint(value)
 		if _, err := strconv.ParseUint(text, 10, 63); err == nil && strings.HasPrefix(key, "total-") {

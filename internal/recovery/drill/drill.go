@@ -83,7 +83,6 @@ type rehearsal struct {
 	replica  *replica.Replica
 	selected replica.Selection
 	point    state.Point
-	document replica.Document
 	clone    *clone
 	// table is the clone as the engine has it, and rows what it held at first. Either is nil if the engine cannot tell.
 	table *scan.Table
@@ -125,7 +124,7 @@ func (d Driller) each(ctx context.Context, replicas []*replica.Replica, work fun
 		r.Status, r.Verdict = Done, report.Pass
 		r.end(ctx, work(r))
 		// Memory must not grow with the number of tables.
-		r.document, r.table = replica.Document{}, nil
+		r.table = nil
 		return r
 	})
 }

@@ -25,10 +25,11 @@ var (
 )
 
 func (r *rehearsal) register(ctx context.Context) (detail string, err error) {
-	if r.document, err = replica.ReadFile(ctx, r.Destination.Store, r.point.Metadata); err != nil {
+	document, err := replica.ReadFile(ctx, r.Destination.Store, r.point.Metadata)
+	if err != nil {
 		return "", err
 	}
-	for _, fault := range r.Destination.ViewFaults(ctx, r.document, replica.Document{}) {
+	for _, fault := range r.Destination.ViewFaults(ctx, document, replica.Document{}) {
 		r.note(report.Notice, fault.Code, fault.String())
 	}
 	if r.Destination.Managed() {
@@ -41,7 +42,7 @@ func (r *rehearsal) register(ctx context.Context) (detail string, err error) {
 		_, err := r.Destination.Catalog.Load(ctx, r.replica.Name)
 		return "none, since this catalog would not drop it; " + r.Table + " was loaded", err
 	}
-	return r.clone.Name.String(), r.registerClone(ctx, r.document)
+	return r.clone.Name.String(), r.registerClone(ctx, document)
 }
 
 func (r *rehearsal) registerClone(ctx context.Context, version replica.Document) error {
@@ -79,6 +80,8 @@ func (r *rehearsal) write(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%w: there is no clone that the engine can open", errNotHere)
 	}
 	err := r.table.AppendProbe(ctx)
+	// Its metadata may be large, and is read again next.
+	r.table = nil
 	if err != nil {
 		r.rows = nil
 	}
