@@ -57,7 +57,8 @@ var allTableSeries = []tableSeries{
 		func(t *status.Table) (float64, bool) { return float64(len(t.Pins)), true }),
 	series("icemirror_table_guard_pins", "Pins that guards have set.",
 		func(t *status.Table) (float64, bool) { return float64(len(t.Guards())), true }),
-	series("icemirror_table_locked_until_timestamp_seconds", "When the first of the replica's locks runs out. Absent if unknown, or if a file has none.",
+	series("icemirror_table_locked_until_timestamp_seconds",
+		"When the first of the replica's locks runs out. Absent if unknown, or if a file has none.",
 		func(t *status.Table) (float64, bool) { return timestamp(t.Lock.Until) }),
 	series("icemirror_table_copied_files_total", "Files written to the replica, copied or rewritten.",
 		func(t *status.Table) (float64, bool) { return float64(t.FilesCopied), true }),
@@ -89,9 +90,10 @@ var (
 	problemDesc = prometheus.NewDesc("icemirror_table_problem", "1 for each problem that the table has.", []string{"table", "kind"}, nil)
 	checkDesc   = prometheus.NewDesc("icemirror_table_last_check_timestamp_seconds", "When the replica was last verified at a level.",
 		[]string{"table", "level"}, nil)
-	tablesDesc     = prometheus.NewDesc("icemirror_tables", "Tables, by their protection.", []string{"protection"}, nil)
-	problemsDesc   = prometheus.NewDesc("icemirror_tables_with_problem", "Tables that have a kind of problem.", []string{"kind"}, nil)
-	lateDesc       = prometheus.NewDesc("icemirror_tables_polled_late", "Tables whose lag is as of a poll that is older than their interval.", nil, nil)
+	tablesDesc   = prometheus.NewDesc("icemirror_tables", "Tables, by their protection.", []string{"protection"}, nil)
+	problemsDesc = prometheus.NewDesc("icemirror_tables_with_problem", "Tables that have a kind of problem.", []string{"kind"}, nil)
+	lateDesc     = prometheus.NewDesc("icemirror_tables_polled_late",
+		"Tables whose lag is as of a poll that is older than their interval.", nil, nil)
 	sourceDesc     = prometheus.NewDesc("icemirror_source_up", "Whether the source as a whole answers.", nil, nil)
 	unselectedDesc = prometheus.NewDesc("icemirror_unselected_tables", "Tables at the source that no pattern selects or excludes.", nil, nil)
 	listingDesc    = prometheus.NewDesc("icemirror_listing_success", "Whether the last search for new tables succeeded.", nil, nil)

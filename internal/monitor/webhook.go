@@ -147,7 +147,8 @@ func post(ctx context.Context, client *http.Client, target *config.Webhook, body
 	if code/100 == 2 {
 		return true, nil
 	}
-	return code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout, fmt.Errorf("it answered %d %s", code, http.StatusText(code))
+	final = code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout
+	return final, fmt.Errorf("it answered %d %s", code, http.StatusText(code))
 }
 
 func (w *webhook) gaveUp(events int, err error) {

@@ -80,7 +80,9 @@ func (o Optional) IsErrorRetryable(err error) bool {
 	return (!answered || response.HTTPStatusCode() < http.StatusInternalServerError) && o.Retryer.IsErrorRetryable(err)
 }
 
-func boundAndExplain(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+func boundAndExplain(
+	ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
+) (middleware.InitializeOutput, middleware.Metadata, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	out, metadata, err := next.HandleInitialize(ctx, in)

@@ -2,12 +2,10 @@ package glue
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/glue"
 )
 
 const anyIAMPrincipal = "IAM_ALLOWED_PRINCIPALS"
@@ -15,17 +13,15 @@ const anyIAMPrincipal = "IAM_ALLOWED_PRINCIPALS"
 func (c *glueCatalog) WarnTo(log *slog.Logger) { c.log = log }
 
 func (c *glueCatalog) OpenNamespaces(ctx context.Context) (map[string]bool, error) {
+	databases, err := c.databases(ctx)
+	if err != nil {
+		return nil, err
+	}
 	open := map[string]bool{}
-	for pages := glue.NewGetDatabasesPaginator(c.client, &glue.GetDatabasesInput{CatalogId: c.id}); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list the databases: %w", err)
-		}
-		for _, database := range page.DatabaseList {
-			for _, grant := range database.CreateTableDefaultPermissions {
-				if grant.Principal != nil && aws.ToString(grant.Principal.DataLakePrincipalIdentifier) == anyIAMPrincipal {
-					open[strings.ToLower(aws.ToString(database.Name))] = true
-				}
+	for _, database := range databases {
+		for _, grant := range database.CreateTableDefaultPermissions {
+			if grant.Principal != nil && aws.ToString(grant.Principal.DataLakePrincipalIdentifier) == anyIAMPrincipal {
+				open[strings.ToLower(aws.ToString(database.Name))] = true
 			}
 		}
 	}

@@ -48,18 +48,23 @@ func Open(ctx context.Context, props map[string]string) (catalog.Catalog, error)
 	return c, nil
 }
 
-func (c *glueCatalog) Namespaces(ctx context.Context) ([][]string, error) {
-	var all [][]string
+func (c *glueCatalog) databases(ctx context.Context) (all []types.Database, _ error) {
 	for pages := glue.NewGetDatabasesPaginator(c.client, &glue.GetDatabasesInput{CatalogId: c.id}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("list the databases: %w", err)
 		}
-		for _, database := range page.DatabaseList {
-			all = append(all, []string{aws.ToString(database.Name)})
-		}
+		all = append(all, page.DatabaseList...)
 	}
 	return all, nil
+}
+
+func (c *glueCatalog) Namespaces(ctx context.Context) (all [][]string, _ error) {
+	databases, err := c.databases(ctx)
+	for _, database := range databases {
+		all = append(all, []string{aws.ToString(database.Name)})
+	}
+	return all, err
 }
 
 func (c *glueCatalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {

@@ -17,17 +17,12 @@ import (
 // databaseReader lists all databases once, which takes no other right than a search for tables does.
 func (c *glueCatalog) databaseReader(ctx context.Context) func(namespace []string) (types.Database, error) {
 	list := sync.OnceValues(func() (map[string]types.Database, error) {
+		databases, err := c.databases(ctx)
 		all := map[string]types.Database{}
-		for pages := glue.NewGetDatabasesPaginator(c.client, &glue.GetDatabasesInput{CatalogId: c.id}); pages.HasMorePages(); {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, fmt.Errorf("list the databases: %w", err)
-			}
-			for _, database := range page.DatabaseList {
-				all[aws.ToString(database.Name)] = database
-			}
+		for _, database := range databases {
+			all[aws.ToString(database.Name)] = database
 		}
-		return all, nil
+		return all, err
 	})
 	return func(namespace []string) (types.Database, error) {
 		name, err := metastore.Database(namespace)

@@ -81,7 +81,8 @@ func (c *hadoopCatalog) tableFolder(name catalog.Name) (string, error) {
 func (c *hadoopCatalog) folder(levels []string) (string, error) {
 	for _, level := range levels {
 		if level == "" || strings.HasPrefix(level, ".") || strings.ContainsAny(level, "/\x00") {
-			return "", fmt.Errorf("the name %q is %w: in a Hadoop catalog it is a folder, which cannot start with a dot or hold a slash; give the table another name with `as`", level, catalog.ErrUnsupported)
+			return "", fmt.Errorf("the name %q is %w: in a Hadoop catalog it is a folder, which cannot start with a dot or hold a slash; "+
+				"give the table another name with `as`", level, catalog.ErrUnsupported)
 		}
 	}
 	return uri.Join(c.warehouse, levels...), nil

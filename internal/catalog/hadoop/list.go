@@ -35,7 +35,8 @@ func (c *hadoopCatalog) Namespaces(ctx context.Context) ([][]string, error) {
 	for queue := [][]string{{}}; len(queue) > 0; queue = queue[1:] {
 		namespace := queue[0]
 		if len(namespace) > deepest {
-			return nil, fmt.Errorf("%s is more than %d namespaces deep; check warehouse, and look for a link that leads in a circle", uri.Join(c.warehouse, namespace...), deepest)
+			return nil, fmt.Errorf("%s is more than %d namespaces deep; "+
+				"check warehouse, and look for a link that leads in a circle", uri.Join(c.warehouse, namespace...), deepest)
 		}
 		children, err := c.children(ctx, namespace)
 		if err != nil {
@@ -158,7 +159,8 @@ func (c *hadoopCatalog) checkRoom(ctx context.Context, name catalog.Name) error 
 			return err
 		}
 		if len(versions) > 0 {
-			return fmt.Errorf("the name %s is %w here: its folder and the table %s would lie one inside the other; give it another name with `as`", name, catalog.ErrUnsupported, folder)
+			return fmt.Errorf("the name %s is %w here: its folder and the table %s would lie one inside the other; "+
+				"give it another name with `as`", name, catalog.ErrUnsupported, folder)
 		}
 	}
 	return nil

@@ -153,7 +153,8 @@ func (c *hadoopCatalog) versions(ctx context.Context, table string, limit int) (
 		if err != nil || number == math.MaxInt64 {
 			return fmt.Errorf("%s has a version number past the limit of %d; rename it", file.Path, int64(math.MaxInt64-1))
 		}
-		if found = append(found, version{number, slices.Index(suffixes, parts[2]), file}); len(found) == limit {
+		found = append(found, version{number, slices.Index(suffixes, parts[2]), file})
+		if len(found) == limit {
 			return errEnough
 		}
 		return nil

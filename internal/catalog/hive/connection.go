@@ -51,7 +51,8 @@ func (c *connection) Call(ctx context.Context, method string, args, result thrif
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%w from %s to %s: %w", errUnreachable, c.socket.RemoteAddr(), method, ctx.Err())
 	case !refused:
-		err = fmt.Errorf("%w from %s to %s (a metastore that wants Kerberos or TLS hangs up too; neither is supported): %w", errUnreachable, c.socket.RemoteAddr(), method, err)
+		err = fmt.Errorf("%w from %s to %s (a metastore that wants Kerberos or TLS hangs up too; neither is supported): %w",
+			errUnreachable, c.socket.RemoteAddr(), method, err)
 	case refusal.TypeId() == thrift.UNKNOWN_METHOD:
 		err = fmt.Errorf("the metastore lacks %s; icemirror needs Hive 2.3 or later: %w", method, err)
 	}

@@ -38,7 +38,8 @@ func Open(_ context.Context, props map[string]string) (catalog.Catalog, error) {
 	p := &remote.Properties{Values: props}
 	for _, key := range []string{"hive.kerberos-authentication", "hive.metastore.sasl.enabled", "hive.metastore.use.SSL"} {
 		if p.Bool(key, false) {
-			return nil, fmt.Errorf("hive catalog: %s is %w: icemirror speaks plain Thrift, with no Kerberos, SASL or TLS; use the metastore's Iceberg REST endpoint if it has one", key, catalog.ErrUnsupported)
+			return nil, fmt.Errorf("hive catalog: %s is %w: icemirror speaks plain Thrift, with no Kerberos, SASL or TLS; "+
+				"use the metastore's Iceberg REST endpoint if it has one", key, catalog.ErrUnsupported)
 		}
 	}
 	user, group, _ := strings.Cut(props["ugi"], ":")

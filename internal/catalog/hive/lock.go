@@ -60,9 +60,12 @@ func (l *lock) acquire(ctx context.Context, conn *connection, user string) error
 	component.Type, component.Level = hms.LockType_EXCLUSIVE, hms.LockLevel_TABLE
 	component.Dbname, component.Tablename = l.key.Database, &l.key.Table
 	host, _ := os.Hostname()
-	response, err := conn.Lock(ctx, &hms.LockRequest{Component: []*hms.LockComponent{component}, User: user, Hostname: cmp.Or(host, "unknown"), AgentInfo: l.agent})
+	response, err := conn.Lock(ctx, &hms.LockRequest{
+		Component: []*hms.LockComponent{component}, User: user, Hostname: cmp.Or(host, "unknown"), AgentInfo: l.agent,
+	})
 	if says(err, "HIVE_LOCKS", "NEXT_LOCK_ID", "next_lock_id") {
-		return errors.New("the metastore's database lacks the tables for locks; create them with schematool, or set iceberg.engine.hive.lock-enabled to false")
+		return errors.New("the metastore's database lacks the tables for locks; " +
+			"create them with schematool, or set iceberg.engine.hive.lock-enabled to false")
 	}
 	if err != nil {
 		return err

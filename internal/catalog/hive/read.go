@@ -118,7 +118,8 @@ func record(table *hms.Table) metastore.Record {
 func newKey(name catalog.Name) (metastore.Key, error) {
 	key, err := metastore.KeyOf(name)
 	if err == nil && (!portableName.MatchString(key.Database) || !portableName.MatchString(key.Table)) {
-		err = fmt.Errorf("the name %s is %w: Hive takes letters, digits and underscores; give the table another name with `as`", name, catalog.ErrUnsupported)
+		err = fmt.Errorf("the name %s is %w: Hive takes letters, digits and underscores; "+
+			"give the table another name with `as`", name, catalog.ErrUnsupported)
 	}
 	return key, err
 }

@@ -33,7 +33,8 @@ func IsPointerKey(key string) bool { return key == LocationKey || key == previou
 // Database returns the database that stands for a namespace.
 func Database(namespace []string) (string, error) {
 	if len(namespace) != 1 {
-		return "", fmt.Errorf("the namespace %q is %w: this catalog's namespaces have one level; give the table another name with `as`", strings.Join(namespace, "."), catalog.ErrUnsupported)
+		return "", fmt.Errorf("the namespace %q is %w: this catalog's namespaces have one level; "+
+			"give the table another name with `as`", strings.Join(namespace, "."), catalog.ErrUnsupported)
 	}
 	return strings.ToLower(namespace[0]), nil
 }

@@ -49,11 +49,13 @@ func Open(ctx context.Context, props map[string]string) (catalog.Catalog, error)
 // checkLevels passes what the API accepts in a path.
 func checkLevels(namespace []string, table ...string) error {
 	if len(namespace) != 1 {
-		return fmt.Errorf("the namespace %q is %w: S3 Tables has one level of namespaces; give the table another name with `as`", strings.Join(namespace, "."), catalog.ErrUnsupported)
+		return fmt.Errorf("the namespace %q is %w: S3 Tables has one level of namespaces; "+
+			"give the table another name with `as`", strings.Join(namespace, "."), catalog.ErrUnsupported)
 	}
 	for _, level := range append(table, namespace[0]) {
 		if !validName.MatchString(level) {
-			return fmt.Errorf("the name %q is %w: S3 Tables takes up to 255 lower-case letters, digits and underscores; give the table another name with `as`", level, catalog.ErrUnsupported)
+			return fmt.Errorf("the name %q is %w: S3 Tables takes up to 255 lower-case letters, digits and underscores; "+
+				"give the table another name with `as`", level, catalog.ErrUnsupported)
 		}
 	}
 	return nil
@@ -69,7 +71,8 @@ func checkNewName(name catalog.Name) error {
 	}
 	namespace := name.Namespace[0]
 	if strings.HasPrefix(namespace, "aws") || strings.Trim(namespace, "_") != namespace || strings.Trim(name.Table, "_") != name.Table {
-		return fmt.Errorf("the name %s is %w: in S3 Tables no name starts or ends with an underscore, and no namespace starts with aws; give the table another name with `as`", name, catalog.ErrUnsupported)
+		return fmt.Errorf("the name %s is %w: in S3 Tables no name starts or ends with an underscore, and no namespace starts with aws; "+
+			"give the table another name with `as`", name, catalog.ErrUnsupported)
 	}
 	return nil
 }
@@ -93,7 +96,8 @@ func (b *tableBucket) List(ctx context.Context, namespace []string) ([]catalog.E
 		return nil, err
 	}
 	var entries []catalog.Entry
-	for pages := s3tables.NewListTablesPaginator(b.client, &s3tables.ListTablesInput{TableBucketARN: b.arn, Namespace: &namespace[0]}); pages.HasMorePages(); {
+	input := &s3tables.ListTablesInput{TableBucketARN: b.arn, Namespace: &namespace[0]}
+	for pages := s3tables.NewListTablesPaginator(b.client, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("list %s: %w", namespace[0], err)
@@ -118,14 +122,17 @@ func (b *tableBucket) state(ctx context.Context, name catalog.Name) (tableState,
 	if err := checkLevels(name.Namespace, name.Table); err != nil {
 		return tableState{}, err
 	}
-	out, err := b.client.GetTableMetadataLocation(ctx, &s3tables.GetTableMetadataLocationInput{TableBucketARN: b.arn, Namespace: &name.Namespace[0], Name: &name.Table})
+	out, err := b.client.GetTableMetadataLocation(ctx, &s3tables.GetTableMetadataLocationInput{
+		TableBucketARN: b.arn, Namespace: &name.Namespace[0], Name: &name.Table,
+	})
 	if err != nil {
 		return tableState{}, fmt.Errorf("load %s: %w", name, err)
 	}
 	if aws.ToString(out.WarehouseLocation) == "" {
 		return tableState{}, fmt.Errorf("load %s: the answer holds no warehouse location; check s3tables.endpoint", name)
 	}
-	return tableState{catalog.Pointer{Location: aws.ToString(out.MetadataLocation), Token: aws.ToString(out.VersionToken)}, *out.WarehouseLocation}, nil
+	pointer := catalog.Pointer{Location: aws.ToString(out.MetadataLocation), Token: aws.ToString(out.VersionToken)}
+	return tableState{pointer, *out.WarehouseLocation}, nil
 }
 
 func (b *tableBucket) Load(ctx context.Context, name catalog.Name) (catalog.Pointer, error) {

@@ -62,7 +62,8 @@ func (b *tableBucket) Create(ctx context.Context, name catalog.Name, to catalog.
 	}
 	pointer, err := b.Swap(ctx, name, catalog.Pointer{}, to)
 	if errors.Is(err, catalog.ErrNotFound) {
-		return pointer, fmt.Errorf("registering %s as %s is %w: S3 Tables takes only files in a folder that it has assigned to that name", to.Location, name, catalog.ErrUnsupported)
+		return pointer, fmt.Errorf("registering %s as %s is %w: S3 Tables takes only files in a folder that it has assigned to that name",
+			to.Location, name, catalog.ErrUnsupported)
 	}
 	return pointer, err
 }
@@ -78,7 +79,8 @@ func (b *tableBucket) Swap(ctx context.Context, name catalog.Name, from catalog.
 		return catalog.Pointer{}, err
 	}
 	if !uri.Within(to.Location, state.folder) {
-		return catalog.Pointer{}, fmt.Errorf("pointing %s at %s is %w: S3 Tables takes only files in %s", name, to.Location, catalog.ErrUnsupported, state.folder)
+		return catalog.Pointer{}, fmt.Errorf("pointing %s at %s is %w: S3 Tables takes only files in %s",
+			name, to.Location, catalog.ErrUnsupported, state.folder)
 	}
 	if catalog.IsPrimary(parsed.Properties) {
 		// Its owner may now turn maintenance on, and a failback must turn it off again.
@@ -130,5 +132,6 @@ func (b *tableBucket) Rename(ctx context.Context, from, to catalog.Name) error {
 }
 
 func (b *tableBucket) Drop(_ context.Context, name catalog.Name) error {
-	return fmt.Errorf("dropping %s is %w: S3 Tables would delete its files with it; to do that, run aws s3tables delete-table", name, catalog.ErrUnsupported)
+	return fmt.Errorf("dropping %s is %w: S3 Tables would delete its files with it; "+
+		"to do that, run aws s3tables delete-table", name, catalog.ErrUnsupported)
 }

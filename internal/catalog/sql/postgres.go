@@ -53,7 +53,8 @@ func postgresConfig(s server) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(address.String())
 	if err != nil {
 		// The outer error quotes the options, and sslpassword may be one.
-		return nil, fmt.Errorf("uri has an option that PostgreSQL's driver refuses: %w", cmp.Or(errors.Unwrap(err), errors.New("check sslmode and the port")))
+		return nil, fmt.Errorf("uri has an option that PostgreSQL's driver refuses: %w",
+			cmp.Or(errors.Unwrap(err), errors.New("check sslmode and the port")))
 	}
 	config.Password = cmp.Or(s.password, config.Password)
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)

@@ -85,7 +85,8 @@ func (c *sqlCatalog) Close() error { return c.db.Close() }
 func namespaceKey(namespace []string) (string, error) {
 	for _, level := range namespace {
 		if strings.Contains(level, ".") {
-			return "", fmt.Errorf("a dot in the namespace level %q is %w: a SQL catalog reads it as two levels; give the table another name with `as`", level, catalog.ErrUnsupported)
+			return "", fmt.Errorf("a dot in the namespace level %q is %w: a SQL catalog reads it as two levels; "+
+				"give the table another name with `as`", level, catalog.ErrUnsupported)
 		}
 	}
 	return strings.Join(namespace, "."), nil
@@ -102,7 +103,8 @@ type server struct {
 
 // parseServer never quotes the address in an error, for it may hold a password.
 func parseServer(address string, props map[string]string) (server, error) {
-	malformed := errors.New("uri is not of the form scheme://user:password@host:port/database?option=value; percent-encode any of @ / ? # % ; in the password")
+	malformed := errors.New("uri is not of the form scheme://user:password@host:port/database?option=value; " +
+		"percent-encode any of @ / ? # % ; in the password")
 	parsed, err := url.Parse(address)
 	// A stray @ means that part of the password was taken for something that errors do quote.
 	if err != nil || parsed.Opaque != "" || parsed.Fragment != "" || strings.ContainsAny(parsed.EscapedPath(), "@;&") {

@@ -125,7 +125,8 @@ func (c *fileConn) open() error {
 // ResetSession opens the file again itself: database/sql fails a call that is handed three bad connections in a row.
 func (c *fileConn) ResetSession(ctx context.Context) error {
 	now, err := os.Stat(c.dialect.path)
-	if err == nil && os.SameFile(now, c.opened) && now.ModTime().Equal(c.opened.ModTime()) && now.Mode() == c.opened.Mode() && c.sqliteConn.ResetSession(ctx) == nil {
+	untouched := err == nil && os.SameFile(now, c.opened) && now.ModTime().Equal(c.opened.ModTime()) && now.Mode() == c.opened.Mode()
+	if untouched && c.sqliteConn.ResetSession(ctx) == nil {
 		return nil
 	}
 	stale := c.sqliteConn

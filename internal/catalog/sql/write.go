@@ -9,7 +9,8 @@ import (
 	"github.com/icemirror/icemirror/internal/catalog"
 )
 
-var errNoViews = fmt.Errorf("views are %w by this catalog's schema; run ALTER TABLE %s ADD COLUMN %s VARCHAR(5)", catalog.ErrUnsupported, tables, icebergType)
+var errNoViews = fmt.Errorf("views are %w by this catalog's schema; "+
+	"run ALTER TABLE %s ADD COLUMN %s VARCHAR(5)", catalog.ErrUnsupported, tables, icebergType)
 
 func (c *sqlCatalog) Admit(ctx context.Context, name catalog.Name) error {
 	if !name.View {

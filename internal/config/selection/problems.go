@@ -20,7 +20,8 @@ func (q *search) problems(entries []catalog.Entry) []Problem {
 	for _, rule := range q.expected {
 		if q.denied != nil && rule.Wide() {
 			problems = append(problems, Problem{rule.String(), fmt.Errorf(
-				"tables in nested or unnamed namespaces may be missed: %w; grant that permission, or name each namespace, as in \"sales.?*\"", q.denied)})
+				"tables in nested or unnamed namespaces may be missed: %w; "+
+					"grant that permission, or name each namespace, as in \"sales.?*\"", q.denied)})
 		}
 	}
 	for _, rule := range q.unmet(entries) {

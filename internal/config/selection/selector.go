@@ -84,7 +84,8 @@ func parseArgs(args []string) (asked, named pattern.Rules, err error) {
 		}
 		asked = append(asked, rule)
 	}
-	if named = asked.Inclusions(); len(named) == 0 {
+	named = asked.Inclusions()
+	if len(named) == 0 {
 		return append(asked, everything()...), nil, nil
 	}
 	return asked, named, nil

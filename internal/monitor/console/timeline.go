@@ -83,7 +83,8 @@ func (c *Console) addReceipts(ctx context.Context, line *timeline, receipts *led
 		return err
 	}
 	points = slices.DeleteFunc(points, func(point state.Point) bool { return point.Published.IsZero() })
-	if line.Points = len(points); len(points) > 0 {
+	line.Points = len(points)
+	if len(points) > 0 {
 		line.Oldest = points[0].Published
 	}
 	for _, point := range points[max(len(points)-pointsShown, 0):] {

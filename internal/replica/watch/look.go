@@ -21,7 +21,7 @@ type Sighting struct {
 	BehindSince time.Time `json:"behind_since,omitzero"`
 }
 
-// Look is a replicator's last word on all its tables. One time stands for those that are in sync, however many they are.
+// Look is what a replicator last saw of all its tables. One time stands for those that are in sync, however many they are.
 type Look struct {
 	Header
 	// Listed is when the source's tables were last listed. The look says nothing of a table that is newer.

@@ -112,7 +112,7 @@ func (p *part) conclude(ctx context.Context) (now passEnd) {
 	return now
 }
 
-// receiptsAfter returns the receipts of a pass that raised an alert or met a hold, so that the first word of either has its cause.
+// receiptsAfter returns the receipts of a pass that raised an alert or met a hold, so that the first report of either has its cause.
 func (p *part) receiptsAfter(ctx context.Context, result replication.Result) ledger.Summary {
 	if result.Receipts == "" || len(result.Alerts) == 0 && result.Status != replication.Held {
 		return ledger.Summary{}

@@ -42,7 +42,7 @@ func (p *part) updateLag(ctx context.Context) {
 	var published *state.Point
 	var earlier measured
 	p.edit(func() { published, earlier = p.published, p.gap })
-	// With no word from the destination, it may or may not have a replica.
+	// With no answer from the destination, it may or may not have a replica.
 	if published != nil || p.working.Load() {
 		if next, err := p.measure(ctx, published, earlier); err == nil {
 			p.edit(func() { p.compare(next) })

@@ -17,7 +17,7 @@ const (
 )
 
 // listing watches the pointers of many tables by listing their namespace on one side, once in each interval.
-// It only chooses the tables that get a pass, and a pass believes nothing that it has read.
+// It only chooses the tables that get a pass, and the pass reads both pointers for itself.
 type listing struct {
 	listingKey
 	namespace []string

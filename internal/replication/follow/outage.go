@@ -31,7 +31,8 @@ func (p *part) askSource(ctx context.Context) (missing bool, outage error) {
 
 	// Only an answer that is newer than the failure shows that a table was really dropped.
 	trusted := time.Now().Add(-min(selected.Settings.Interval, firstRetry))
-	if outage = p.checkSource(ctx, g, trusted, missing && !wasMissing); outage != nil || !missing || wasMissing {
+	outage = p.checkSource(ctx, g, trusted, missing && !wasMissing)
+	if outage != nil || !missing || wasMissing {
 		return missing && outage == nil, outage
 	}
 	// The catalog may have come back between the two questions.

@@ -150,9 +150,11 @@ func (l *Loop) logPrune(g *generation, name string, result retention.Result) {
 		g.Engine.Log.Warn(warning, "table", name)
 	}
 	if result.Err != nil {
-		g.Engine.Log.Warn("the prune failed, and replication goes on; to run with no right to delete, set prune: off", "table", name, "error", result.Err)
+		g.Engine.Log.Warn("the prune failed, and replication goes on; to run with no right to delete, set prune: off",
+			"table", name, "error", result.Err)
 	} else if result.Files > 0 {
-		g.Engine.Log.Info("pruned", "table", name, "points", result.PointsRemoved, "files", result.Files, "size", humanize.IBytes(uint64(result.Bytes)))
+		g.Engine.Log.Info("pruned", "table", name, "points", result.PointsRemoved,
+			"files", result.Files, "size", humanize.IBytes(uint64(result.Bytes)))
 	}
 	if l.Pruned != nil {
 		l.Pruned(result.Files, result.Bytes, result.Err)

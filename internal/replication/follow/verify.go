@@ -54,7 +54,9 @@ func (l *Loop) verificationDue(g *generation, schedule config.Verification, key 
 	}
 	// A report that fails every table for not being copied yet helps nobody.
 	tables := l.Report().Tables
-	early := len(tables) == 0 || slices.ContainsFunc(tables, func(t status.Table) bool { return t.State == status.Starting || t.State == status.Seeding })
+	early := len(tables) == 0 || slices.ContainsFunc(tables, func(t status.Table) bool {
+		return t.State == status.Starting || t.State == status.Seeding
+	})
 	return !early || time.Since(l.started) >= min(schedule.Every, maxSeedWait)
 }
 
