@@ -11,11 +11,7 @@ func TestRunKeepsNamespacesUpToDate(t *testing.T) {
 	l := newLakehouse(t)
 	l.addTables(ordersTable)
 	l.configure(salesAsDR, "interval: 20ms")
-	r := startRun(t, filepath.Join(l.folder, "icemirror.yaml"))
-	t.Cleanup(func() {
-		_ = r.Process.Kill()
-		_ = r.Wait()
-	})
+	r := startRunUntilTheEnd(t, filepath.Join(l.folder, "icemirror.yaml"))
 	r.awaitPublish()
 	setNamespace(t, l.source.Catalog, "sales.later", properties{"owner": "bi"})
 	r.await("namespace", func() bool { return namespaceOf(t, l.destination.Catalog, "dr.later")["owner"] == "bi" })

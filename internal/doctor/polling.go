@@ -18,25 +18,32 @@ import (
 // busyRate is the number of calls a second from which a catalog deserves a limit.
 const busyRate = 100
 
+// listingCosts has the types of catalog that list pointers.
+var listingCosts = map[string]follow.ListingCost{
+	"sql":  func(int) int { return 1 },
+	"glue": follow.Pages,
+	// The first call is for the names.
+	"hive": func(entries int) int { return 1 + follow.Pages(entries) },
+}
+
 // checkPolling says what `run` asks of the catalogs while no table changes.
 func (e *exam) checkPolling(ctx context.Context, tables []selection.Table, hasDestination bool) {
 	if len(tables) == 0 {
 		return
 	}
-	_, sourceLists := e.Engine.Source.Catalog.(catalog.PointerLister)
-	_, destinationLists := e.Engine.Destination.Catalog.(catalog.PointerLister)
-	if destinationLists && hasDestination {
+	atSource, atDestination := listingCosts[e.Config.Source.Catalog["type"]], listingCosts[e.Config.Destination.Catalog["type"]]
+	if atDestination != nil && hasDestination {
 		_, err := fetch(ctx, e, func(ctx context.Context) ([]catalog.Entry, error) {
 			return e.Engine.Destination.Catalog.List(ctx, tables[0].Destination.Namespace)
 		})
 		// Lake Formation hides a database that the first sync has yet to create.
 		if errors.Is(err, catalog.ErrDenied) && !errors.Is(err, catalog.ErrHidden) {
-			destinationLists = false
+			atDestination = nil
 			e.note("polling", Warning, "the destination's tables cannot be listed, so `run` polls them one by one: "+err.Error(),
 				"allow the credentials of destination.catalog to list tables; on Glue, that is glue:GetTables")
 		}
 	}
-	forecast, rate := follow.ForecastIdle(e.Config, tables, sourceLists, destinationLists), e.Config.PollRate
+	forecast, rate := follow.ForecastIdle(e.Config, tables, atSource, atDestination), e.Config.PollRate
 	detail := fmt.Sprintf("while no table changes, `run` makes about %s calls a month to the source catalog, and %s to the destination's",
 		perMonth(forecast.Source), perMonth(forecast.Destination))
 	polled := status.Count(forecast.Polled, "table")

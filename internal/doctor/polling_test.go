@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,21 +11,19 @@ import (
 	"github.com/icemirror/icemirror/internal/config/selection"
 )
 
-// listsPointers says of the patient's SQL catalog what its spy hides.
-type listsPointers struct{ catalog.Catalog }
-
-func (listsPointers) ListedAs(table string) string { return table }
-
 func TestPollingIsPricedAndHeldToTheRPO(t *testing.T) {
 	for name, test := range map[string]struct {
-		listed, denied bool
-		rate           int
-		status         Status
-		says           string
+		catalog string
+		denied  bool
+		rate    int
+		status  Status
+		says    string
 	}{
 		// A month has 259,200 intervals, and 43,200 searches for new tables.
-		"listed":     {listed: true, status: OK, says: "25,963,200 calls a month to the source catalog, and 25,920,000 to"},
-		"denied":     {listed: true, denied: true, rate: 23, status: Warning, says: "glue:GetTables"},
+		"sql":        {catalog: "sql", status: OK, says: "2,592,000 to the destination's"},
+		"hive":       {catalog: "hive", status: OK, says: "28,512,000 to the destination's"},
+		"glue":       {catalog: "glue", status: OK, says: "25,963,200 calls a month to the source catalog, and 25,920,000 to"},
+		"denied":     {catalog: "glue", denied: true, rate: 23, status: Warning, says: "glue:GetTables"},
 		"one by one": {status: Warning, says: "2,592,000,000 to the destination's; to poll 10,000 tables one by one takes 1000 calls"},
 		"limited":    {rate: 23, status: OK, says: "59,616,000 to the destination's"},
 		"too slow":   {rate: 22, status: Warning, says: "raise poll-rate to 23"},
@@ -32,9 +31,8 @@ func TestPollingIsPricedAndHeldToTheRPO(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPatient(t)
 			p.doctor.Config.PollRate = test.rate
-			if test.listed {
-				p.Engine.Source.Catalog, p.Engine.Destination.Catalog = listsPointers{p.Source.Catalog}, listsPointers{p.Destination.Catalog}
-			}
+			p.doctor.Config.Source.Catalog["type"] = cmp.Or(test.catalog, "rest")
+			p.doctor.Config.Destination.Catalog["type"] = cmp.Or(test.catalog, "rest")
 			if test.denied {
 				p.Destination.Catalog.Intercept(func(string, catalog.Name, func() error) error { return catalog.ErrDenied })
 			}

@@ -21,9 +21,15 @@ type Forecast struct {
 	FullRate, LeastRate int
 }
 
-// ForecastIdle needs to know, of each catalog, whether it is a catalog.PointerLister that may be listed.
-func ForecastIdle(cfg *config.Config, tables []selection.Table, sourceLists, destinationLists bool) (forecast Forecast) {
-	lists := [len(sides)]bool{sourceLists, destinationLists}
+// ListingCost gives the calls that a catalog.PointerLister needs for a namespace with so many entries.
+type ListingCost func(entries int) (calls int)
+
+// Pages is the ListingCost of a catalog that needs one call for each page.
+func Pages(entries int) int { return (entries + catalog.EntriesPerCall - 1) / catalog.EntriesPerCall }
+
+// ForecastIdle takes a nil cost for a side on which pointers cannot be listed.
+func ForecastIdle(cfg *config.Config, tables []selection.Table, atSource, atDestination ListingCost) (forecast Forecast) {
+	costs := [len(sides)]ListingCost{atSource, atDestination}
 	groupIntervals := map[string]time.Duration{}
 	for _, table := range tables {
 		group, interval := table.Settings.Group, table.Settings.Interval
@@ -40,7 +46,7 @@ func ForecastIdle(cfg *config.Config, tables []selection.Table, sourceLists, des
 			members[keyOf(s, table)]++
 		}
 	}
-	isListed := func(key listingKey) bool { return lists[key.side] && members[key] >= leastListed }
+	isListed := func(key listingKey) bool { return costs[key.side] != nil && members[key] >= leastListed }
 
 	var listings, loads [len(sides)]float64
 	var full, least float64
@@ -60,7 +66,10 @@ func ForecastIdle(cfg *config.Config, tables []selection.Table, sourceLists, des
 	}
 	searchCalls := 1.0
 	for key, count := range members {
-		calls := math.Ceil(float64(count) / catalog.EntriesPerCall)
+		calls := float64(Pages(count))
+		if cost := costs[key.side]; cost != nil {
+			calls = float64(cost(count))
+		}
 		if isListed(key) {
 			listings[key.side] += calls * perSecond(key.interval)
 		}

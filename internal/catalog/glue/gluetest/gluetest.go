@@ -34,6 +34,7 @@ type Server struct {
 	catalogs  map[string]databases
 	loseReply atomic.Bool
 	rules     Rules
+	calls     map[string]int
 	// optimizers are those that tables have of their own.
 	optimizers map[optimizerKey]Optimizer
 }
@@ -67,7 +68,7 @@ type response struct {
 
 // Start serves an empty catalog until the test ends.
 func Start(t testing.TB) *Server {
-	s := &Server{catalogs: map[string]databases{}, optimizers: map[optimizerKey]Optimizer{}}
+	s := &Server{catalogs: map[string]databases{}, optimizers: map[optimizerKey]Optimizer{}, calls: map[string]int{}}
 	listening := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(listening.Close)
 	s.Properties = catalogtest.AWSProperties("glue", listening.URL)
@@ -76,6 +77,13 @@ func Start(t testing.TB) *Server {
 
 // LoseReply makes the server carry out the next UpdateTable and hang up without answering.
 func (s *Server) LoseReply() { s.loseReply.Store(true) }
+
+// Calls counts the requests for an action, such as GetTable.
+func (s *Server) Calls(action string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.calls[action]
+}
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	var in request
@@ -90,6 +98,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		s.catalogs[in.CatalogID] = databases{}
 	}
 	action := strings.TrimPrefix(r.Header.Get("X-Amz-Target"), "AWSGlue.")
+	s.calls[action]++
 	out, refusal := s.call(action, in)
 	if action == "UpdateTable" && refusal == nil {
 		if !in.SkipArchive {
