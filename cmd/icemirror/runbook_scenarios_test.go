@@ -89,7 +89,6 @@ func badDataRepairedByHand(n *night) {
 	n.orders.Append(1)
 	n.run(1, "sync", "held")
 	n.expectRows(n.Destination, ordersTable, n.earlier)
-	n.run(0, "release --paused --yes")
 	n.resume("synced")
 }
 
