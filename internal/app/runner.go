@@ -86,13 +86,14 @@ func (o Output[R]) Outcomes() (outcomes []replica.Outcome) {
 }
 
 // Failure says why tables failed, or else that the report was not stored. It is nil if all went well.
-func (o Output[R]) Failure() (err error) {
+func (o Output[R]) Failure() error {
+	var failures []error
 	for _, outcome := range o.Outcomes() {
 		if outcome.Status == replica.Failed {
-			err = errors.Join(err, fmt.Errorf("%s failed: %s", outcome.Table, outcome.Error))
+			failures = append(failures, fmt.Errorf("%s failed: %s", outcome.Table, outcome.Error))
 		}
 	}
-	return cmp.Or(err, o.Unstored)
+	return cmp.Or(errors.Join(failures...), o.Unstored)
 }
 
 func (o Output[R]) changes() bool {

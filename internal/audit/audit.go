@@ -135,7 +135,7 @@ func (r *run) verify(ctx context.Context, wanted func(catalog.Name) bool) error 
 	r.tellOfNamespaces(tables)
 	r.cover(ctx, tables, wanted)
 	r.indexNames(ctx)
-	return errors.Join(r.accountForLeftOut(selected), r.repairFormer(ctx, selected.Former), r.unrewound(tables))
+	return errors.Join(r.accountForLeftOut(selected), r.repairFormer(ctx, selected.Former), r.rewindFailures(tables))
 }
 
 // selectReplicas mends their registrations, if that is asked for.
@@ -189,18 +189,19 @@ func (r *run) notChecked(format string, args ...any) {
 }
 
 // accountForLeftOut fails the arguments that neither a replica nor a selected source table answers to.
-func (r *run) accountForLeftOut(selected replica.Selection) (hidden error) {
+func (r *run) accountForLeftOut(selected replica.Selection) error {
+	var failures []error
 	for _, of := range selected.Unlisted {
 		if errors.Is(of.Err, replica.ErrReceiptsGone) {
 			// A registration is made from the receipts, and the table's own finding says what to do without them.
 			continue
 		}
-		hidden = errors.Join(hidden, fmt.Errorf("%s has lost its registration, so a promotion with no source may miss it; "+
+		failures = append(failures, fmt.Errorf("%s has lost its registration, so a promotion with no source may miss it; "+
 			"run `icemirror verify --repair`", of.Name))
 	}
 	for _, leftOut := range selected.LeftOut {
 		if leftOut.Table == replica.Unnamed {
-			hidden = errors.Join(hidden, errors.New(leftOut.Error))
+			failures = append(failures, errors.New(leftOut.Error))
 			continue
 		}
 		matches, _ := selection.Filter([]string{leftOut.Table})
@@ -211,5 +212,5 @@ func (r *run) accountForLeftOut(selected replica.Selection) (hidden error) {
 	if len(r.report.Tables) == 0 {
 		r.report.Summary = cmp.Or(r.report.Summary, "The destination has no replica to check.")
 	}
-	return hidden
+	return errors.Join(failures...)
 }

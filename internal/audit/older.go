@@ -64,12 +64,13 @@ func (t *table) tellOlderVersions() {
 }
 
 // repairFormer mends the replicas whose place another has taken, which may hold the last good version of a table.
-func (r *run) repairFormer(ctx context.Context, former []*replica.Replica) (err error) {
+func (r *run) repairFormer(ctx context.Context, former []*replica.Replica) error {
+	var failures []error
 	for _, of := range former {
 		t := &table{run: r, replica: of, lane: r.Pool.Lane(of.Settings.Priority)}
 		t.repairFromVersions(ctx)
 		if r.goesBack() {
-			err = errors.Join(err, t.older.err)
+			failures = append(failures, t.older.err)
 		}
 		if t.older.mended+len(t.older.beyond) > 0 {
 			r.report.Findings = append(r.report.Findings, report.Finding{
@@ -79,5 +80,5 @@ func (r *run) repairFormer(ctx context.Context, former []*replica.Replica) (err 
 			})
 		}
 	}
-	return err
+	return errors.Join(failures...)
 }

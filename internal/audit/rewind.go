@@ -70,14 +70,17 @@ func (emptyCatalog) Load(_ context.Context, name catalog.Name) (catalog.Pointer,
 	return catalog.Pointer{}, fmt.Errorf("%s: %w", name, catalog.ErrNotFound)
 }
 
-// unrewound is the failures of the replicas that the selection no longer finds.
-func (r *run) unrewound(tables []*table) (err error) {
-	for _, folder := range slices.Sorted(maps.Keys(r.rewound.Replicas)) {
-		if !slices.ContainsFunc(tables, func(t *table) bool { return t.replica.Folder() == folder }) {
-			err = errors.Join(err, r.rewound.Replicas[folder].Err)
-		}
+// rewindFailures are those of the replicas that the selection no longer finds. The others' are in their tables.
+func (r *run) rewindFailures(tables []*table) error {
+	missing := maps.Clone(r.rewound.Replicas)
+	for _, t := range tables {
+		delete(missing, t.replica.Folder())
 	}
-	return err
+	var failures []error
+	for _, folder := range slices.Sorted(maps.Keys(missing)) {
+		failures = append(failures, missing[folder].Err)
+	}
+	return errors.Join(failures...)
 }
 
 func (t *table) tellRewind() {

@@ -14,13 +14,17 @@ func (s Site) withoutTaken(ctx context.Context, found []candidate, warn func(*re
 	if !s.Destination.Managed() {
 		return found, nil
 	}
-	looked := map[*replica.Replica]bool{}
-	for _, c := range slices.Clone(found) {
-		r := c.replica
-		if looked[r] {
-			continue
+	// A replica's points are in several places of the list, so they are gathered first.
+	var replicas []*replica.Replica
+	points := map[*replica.Replica][]string{}
+	for _, c := range found {
+		if points[c.replica] == nil {
+			replicas = append(replicas, c.replica)
 		}
-		looked[r] = true
+		points[c.replica] = append(points[c.replica], c.point.Metadata)
+	}
+	taken := map[string]bool{}
+	for _, r := range replicas {
 		damage, err := retention.FindTaken(ctx, s.Destination, r)
 		switch {
 		case err != nil && r.InCatalog():
@@ -32,9 +36,11 @@ func (s Site) withoutTaken(ctx context.Context, found []candidate, warn func(*re
 		case len(damage.Points) > 0:
 			warn(r, retention.Taken(len(damage.Points))+", which are left out; `icemirror prune` keeps what is whole of them")
 		}
-		found = slices.DeleteFunc(found, func(c candidate) bool { return c.replica == r && (err != nil || damage.Breaks(c.point.Metadata)) })
+		for _, point := range points[r] {
+			taken[point] = err != nil || damage.Breaks(point)
+		}
 	}
-	return found, nil
+	return slices.DeleteFunc(found, func(c candidate) bool { return taken[c.point.Metadata] }), nil
 }
 
 func (s Site) listable(ctx context.Context, found []candidate) ([]candidate, error) {

@@ -112,7 +112,7 @@ func (c *candidate) follow(before candidate) {
 
 // candidates are newest first. Versions that a restore made only repeat others, and come last.
 func (r restoration) candidates(ctx context.Context, t *table) ([]candidate, error) {
-	found, err := candidatesIn(slices.DeleteFunc(r.selected.All(), func(other *replica.Replica) bool { return other.Name.String() != t.Table }))
+	found, err := candidatesIn(r.byName[t.Table])
 	if err == nil {
 		found, err = r.untaken(ctx, t, found)
 	}

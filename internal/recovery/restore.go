@@ -37,12 +37,21 @@ type restoration struct {
 	dryRun   bool
 	// agreedPoints are the recovery points in Agreed, by table.
 	agreedPoints map[string]string
+	// byName has the replicas that have or had each name at the destination.
+	byName map[string][]*replica.Replica
 	// permitted refuses a point that cannot go where it is to.
 	permitted func(context.Context, *table) error
 }
 
 func (r Restorer) begin(selected replica.Selection, dryRun bool) restoration {
-	run := restoration{Restorer: r, selected: selected, dryRun: dryRun, agreedPoints: map[string]string{}}
+	run := restoration{
+		Restorer: r, selected: selected, dryRun: dryRun,
+		agreedPoints: map[string]string{}, byName: map[string][]*replica.Replica{},
+	}
+	for _, of := range selected.All() {
+		name := of.Name.String()
+		run.byName[name] = append(run.byName[name], of)
+	}
 	for _, planned := range r.Agreed {
 		run.agreedPoints[planned.Table] = planned.RecoveryPoint
 	}

@@ -61,15 +61,21 @@ func (s *Selection) placeRetired(ctx context.Context, unreplicated []selection.T
 		return r.Summary().Hold.Time
 	}
 	slices.SortStableFunc(retired, func(a, b *Replica) int { return published(b).Compare(published(a)) })
+	listed, withoutReplica := sourceNames(s.Listing.Tables), sourceNames(unreplicated)
+	taken := map[string]bool{}
+	for _, r := range s.Tables {
+		taken[r.Name.String()] = true
+	}
 	for _, r := range retired {
-		hasSource := func(table selection.Table) bool { return r.Owned && table.Source.String() == r.Source.String() }
-		wanted := slices.ContainsFunc(s.Args, r.IsCalled) || slices.ContainsFunc(unreplicated, hasSource)
-		if slices.ContainsFunc(s.Listing.Tables, hasSource) {
+		source, name := r.Source.String(), r.Name.String()
+		wanted := slices.ContainsFunc(s.Args, r.IsCalled) || r.Owned && withoutReplica[source]
+		if r.Owned && listed[source] {
 			// A new table of the same name is to get a replica of its own.
 			seen := s.Source.Look(ctx, r.Source)
 			wanted = seen.Err != nil || seen.Document.Is(r.Summary().Origin)
 		}
-		if wanted && !slices.ContainsFunc(s.Tables, func(other *Replica) bool { return other.Name.String() == r.Name.String() }) {
+		if wanted && !taken[name] {
+			taken[name] = true
 			s.Tables = append(s.Tables, r)
 		} else {
 			s.Retired = append(s.Retired, r)
@@ -77,11 +83,21 @@ func (s *Selection) placeRetired(ctx context.Context, unreplicated []selection.T
 	}
 }
 
+func sourceNames(tables []selection.Table) map[string]bool {
+	names := map[string]bool{}
+	for _, table := range tables {
+		names[table.Source.String()] = true
+	}
+	return names
+}
+
 // lessRetired leaves out the config's names that only a retired replica answers to.
 func (s *Selection) lessRetired(named []selection.Table) []selection.Table {
-	return slices.DeleteFunc(named, func(table selection.Table) bool {
-		return slices.ContainsFunc(s.Retired, func(r *Replica) bool { return r.Source.String() == table.Source.String() })
-	})
+	retired := map[string]bool{}
+	for _, r := range s.Retired {
+		retired[r.Source.String()] = true
+	}
+	return slices.DeleteFunc(named, func(table selection.Table) bool { return retired[table.Source.String()] })
 }
 
 // ExcuseRetired leaves out the complaints that a rule matches nothing, where all that it ever matched has been retired.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/replica/watch"
+	"github.com/icemirror/icemirror/state"
 )
 
 // Watch is what replicators have recorded of their sources.
@@ -83,12 +85,9 @@ func (r *Replica) SourceWritten(source Document, at catalog.Pointer) time.Time {
 		promoted = promoted.Truncate(time.Second)
 	}
 	points, _ := r.Points() // With fewer points, the time alone decides.
-	for _, point := range points {
-		if point.Source.MetadataSHA256 == source.SHA256() {
-			return time.Time{}
-		}
-	}
-	if written.Before(promoted) {
+	digest := source.SHA256()
+	replicated := slices.ContainsFunc(points, func(point state.Point) bool { return point.Source.MetadataSHA256 == digest })
+	if replicated || written.Before(promoted) {
 		return time.Time{}
 	}
 	return written.UTC()

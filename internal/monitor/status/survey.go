@@ -82,6 +82,8 @@ func (s Survey) workOut(ctx context.Context, args []string) (Report, error) {
 	for _, leftOut := range selected.LeftOut {
 		if leftOut.Table == replica.Unnamed {
 			all.Add([]Table{{Name: leftOut.Table, State: Failed, Reason: leftOut.Error, Unknown: true}})
+			// All of them have that name, and a name has one row.
+			break
 		}
 	}
 	choice := selected.Listing

@@ -20,17 +20,18 @@ func (p Pruner) PruneAll(ctx context.Context, selected replica.Selection, option
 	if options.Erase != "" {
 		return p.eraseAll(ctx, selected, replicas, options)
 	}
+	paused := map[string]bool{}
+	for _, r := range selected.Tables {
+		paused[r.Name.String()] = replica.IsPaused(r.Summary())
+	}
 	done := selected.Display.Count("pruning", len(replicas))
 	results := replica.MapAtMost(replicasAtOnce, replicas, func(r *replica.Replica) *Result {
 		defer done(1)
 		result := &Result{Outcome: replica.Outcome{Table: r.Source.String(), Status: Skipped}, Replaced: r.State == replica.Replaced, of: r}
-		pausedName := func(other *replica.Replica) bool {
-			return other.Name.String() == r.Name.String() && replica.IsPaused(other.Summary())
-		}
 		switch {
 		case !r.Owned:
 			result.Skipped = "this config does not replicate it, and so does not know its retain; prune it with one that does"
-		case result.Replaced && slices.ContainsFunc(selected.Tables, pausedName):
+		case result.Replaced && paused[r.Name.String()]:
 			result.Skipped = "the table that has its name is paused"
 		default:
 			*result = p.Prune(ctx, *r, options)
