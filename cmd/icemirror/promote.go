@@ -91,7 +91,7 @@ func registerOptions(cmd *cobra.Command, options *recovery.Options) {
 // lastKnown asks a running replicator, if there is one, for the oldest commit that it knows each replica to lack.
 func lastKnown(ctx context.Context, cfg *config.Config) map[string]time.Time {
 	known := map[string]time.Time{}
-	if live, answered := status.Ask(ctx, cfg); answered {
+	if live, err := status.AskReplicator(ctx, cfg); err == nil {
 		for _, table := range live.Tables {
 			// A dropped table has left its group, so its time is that of a cut and not of a commit that it lacks.
 			if table.State != status.Dropped {

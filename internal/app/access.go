@@ -16,8 +16,8 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 )
 
-// lastLookTimeout keeps a source whose grants do not answer from holding up a promotion.
-const lastLookTimeout = 30 * time.Second
+// refreshGrantsTimeout keeps a source whose grants do not answer from holding up a promotion.
+const refreshGrantsTimeout = 30 * time.Second
 
 // Grants opens the grants of "source" or "destination". It gives nil for a catalog that has none which icemirror knows.
 func (l *Link) Grants(ctx context.Context, side string) (access.Service, error) {
@@ -51,12 +51,12 @@ func (l *Link) recordGrants(ctx context.Context, replicas []*replica.Replica, dr
 	return access.Recorder{Source: l.Source, Destination: l.Destination, Service: service, DryRun: dryRun}.Record(ctx, replicas)
 }
 
-// lastLook records the grants of a source that answers, so that nothing is granted which it has revoked since the last sync.
-func (l *Link) lastLook(ctx context.Context, selected replica.Selection, dryRun bool) []access.Recording {
+// refreshGrants records the grants of a source that answers, so that nothing is granted which it has revoked since the last sync.
+func (l *Link) refreshGrants(ctx context.Context, selected replica.Selection, dryRun bool) []access.Recording {
 	if !l.Config.Access.IsOn() || selected.ListingErr != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, lastLookTimeout)
+	ctx, cancel := context.WithTimeout(ctx, refreshGrantsTimeout)
 	defer cancel()
 	return l.recordGrants(ctx, selected.Tables, dryRun)
 }
@@ -98,7 +98,7 @@ func (l *Link) AccessApply() Command[*access.Result] {
 		Kind: report.Access, Entry: (*access.Result).Entry, Method: access.Method, IfNone: errNoReplicas,
 		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*access.Result) ([]*access.Result, error) {
 			granter := access.Granter{Reach: access.GrantAndRevoke, DryRun: dryRun, Agreed: agreed}
-			granter.Recordings = l.lastLook(ctx, selected, dryRun)
+			granter.Recordings = l.refreshGrants(ctx, selected, dryRun)
 			return l.runGranter(ctx, granter, selected), nil
 		},
 	}

@@ -14,7 +14,7 @@ import (
 
 // promoteWithGrants gives promoted tables the writes that were held back. A grant that fails undoes no promotion.
 func (l *Link) promoteWithGrants(ctx context.Context, promoter recovery.Promoter, selected replica.Selection, dryRun bool) []*recovery.Result {
-	granter := access.Granter{DryRun: dryRun, Recordings: l.lastLook(ctx, selected, dryRun)}
+	granter := access.Granter{DryRun: dryRun, Recordings: l.refreshGrants(ctx, selected, dryRun)}
 	if l.Config.Access.Mode == config.AccessApply {
 		granter.Reach = access.GrantAndRevoke
 	}

@@ -154,9 +154,10 @@ func (l *Link) openIndex() (err error) {
 }
 
 // Close releases the catalogs and the index, and takes down the progress display.
-func (l *Link) Close() (err error) {
+func (l *Link) Close() error {
 	l.Display.Close()
-	if err = l.Retire(); l.Destination.Index != nil {
+	err := l.Retire()
+	if l.Destination.Index != nil {
 		err = errors.Join(err, l.Destination.Index.Close())
 	}
 	return err

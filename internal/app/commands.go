@@ -9,7 +9,6 @@ import (
 	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/recovery"
 	"github.com/icemirror/icemirror/internal/recovery/drill"
-	"github.com/icemirror/icemirror/internal/recovery/failback"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/retention"
 )
@@ -39,66 +38,6 @@ func (l *Link) Promote(promoter recovery.Promoter) Command[*recovery.Result] {
 	}
 }
 
-// Undo is the command that ends promotions and follows the source again.
-func (l *Link) Undo() Command[*recovery.Result] {
-	return Command[*recovery.Result]{
-		Kind: report.Promote, Entry: (*recovery.Result).Entry, KeepDocuments: true,
-		Method: []string{"Each promotion was undone: the table follows its source again, which was only read."},
-		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*recovery.Result) ([]*recovery.Result, error) {
-			operator := l.operator(failback.Options{})
-			operator.Agreed = strandedIn(agreed, func(result *recovery.Result) []recovery.Stranded { return result.Stranded })
-			return l.revokeAtUndo(ctx, selected, dryRun, operator.Undo(ctx, selected, dryRun)), checkSomeReplica(selected)
-		},
-	}
-}
-
-// Failback is the command that brings promoted tables home.
-func (l *Link) Failback(options failback.Options) Command[*failback.Result] {
-	return Command[*failback.Result]{
-		Kind: report.Failback, Entry: (*failback.Result).Entry, Method: options.Method(), Answers: (*failback.Result).Answers,
-		Around: l.copyCatalogBack, KeepDocuments: true,
-		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*failback.Result) ([]*failback.Result, error) {
-			operator := l.operator(options)
-			operator.Agreed = strandedIn(agreed, func(result *failback.Result) []recovery.Stranded { return result.Stranded })
-			operator.Planned = agreed
-			results := l.revokeAtFinish(ctx, selected, dryRun, operator.Failback(ctx, selected, dryRun))
-			if slices.ContainsFunc(results, func(result *failback.Result) bool { return result.Change != "" }) {
-				return results, nil
-			}
-			return results, checkSomeReplica(selected)
-		},
-	}
-}
-
-// strandedIn returns the stranded tables that a plan names, or nil if none was shown.
-func strandedIn[R any](plan []R, of func(R) []recovery.Stranded) map[string]bool {
-	if plan == nil {
-		return nil
-	}
-	names := map[string]bool{}
-	for _, result := range plan {
-		for _, kept := range of(result) {
-			names[kept.Table] = true
-		}
-	}
-	return names
-}
-
-// checkSomeReplica keeps an empty or wrong warehouse from passing for one in which nothing is promoted.
-func checkSomeReplica(selected replica.Selection) error {
-	if len(selected.All())+len(selected.LeftOut) == 0 {
-		return errNoReplicas
-	}
-	return nil
-}
-
-func (l *Link) operator(options failback.Options) failback.Operator {
-	return failback.Operator{
-		Site: l.Site(), Source: l.sourceInFailback(), WriteSource: l.WriteSource,
-		Sync: l.Engine.SyncTables, Display: l.Display, Options: options,
-	}
-}
-
 // Restore is the command that brings recovery points back.
 func (l *Link) Restore(restorer recovery.Restorer) Command[*recovery.Result] {
 	restorer.Site = l.Site()
@@ -109,17 +48,6 @@ func (l *Link) Restore(restorer recovery.Restorer) Command[*recovery.Result] {
 			return restorer.Restore(ctx, selected, dryRun)
 		},
 	}
-}
-
-// Register is the form of Restore for tables that the catalog has lost. File is empty, or a promoted table's metadata.
-func (l *Link) Register(options recovery.Options, file string) Command[*recovery.Result] {
-	restorer := recovery.Restorer{Site: l.Site(), Options: options}
-	command := l.Restore(restorer)
-	command.Work = infallible(func(ctx context.Context, selected replica.Selection, dryRun bool) []*recovery.Result {
-		l.warnOfLostNamespaces(ctx, selected)
-		return restorer.Register(ctx, selected, file, dryRun)
-	})
-	return command
 }
 
 // Release is the command that ends holds and pins.

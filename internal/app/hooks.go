@@ -148,9 +148,11 @@ func (m mover) describe(selected replica.Selection, results []replica.Result) (i
 		outcome := result.Common()
 		moved = moved || outcome.Status == m.done
 		if outcome.Status == replica.Failed {
-			input.Partial, input.Failed, leftOut[outcome.Table] = true, append(input.Failed, outcome.Table), true
+			input.Partial = true
+			input.Failed = append(input.Failed, outcome.Table)
+			leftOut[outcome.Table] = true
 		}
-		// The selection has the names from before the failback.
+		// The selection has the names from before the failback, so a table that was created, renamed or dropped goes by its result.
 		if home, ok := result.(*failback.Result); ok && (home.Change != "" || home.Status == failback.Dropped) {
 			leftOut[home.Table], leftOut[home.FormerName] = true, true
 			if home.Status == failback.Finished {

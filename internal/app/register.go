@@ -10,7 +10,8 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 )
 
-// RegisterAgain is `restore --register` for one replica, as a step of another command. It also moves a catalog that is behind the receipts forward.
+// RegisterAgain is `restore --register` for one replica, as a step of another command.
+// It also moves a catalog that is behind the receipts forward.
 func (l *Link) RegisterAgain(ctx context.Context, r *replica.Replica) error {
 	selected := replica.Selection{Tables: []*replica.Replica{r}, Source: l.Replicas(replica.ErrNotAsked).Source}
 	restorer := recovery.Restorer{Site: l.Site()}
@@ -44,4 +45,15 @@ func (l *Link) warnOfLostNamespaces(ctx context.Context, selected replica.Select
 			return
 		}
 	}
+}
+
+// Register is the form of Restore for tables that the catalog has lost. File is empty, or a promoted table's metadata.
+func (l *Link) Register(options recovery.Options, file string) Command[*recovery.Result] {
+	restorer := recovery.Restorer{Site: l.Site(), Options: options}
+	command := l.Restore(restorer)
+	command.Work = infallible(func(ctx context.Context, selected replica.Selection, dryRun bool) []*recovery.Result {
+		l.warnOfLostNamespaces(ctx, selected)
+		return restorer.Register(ctx, selected, file, dryRun)
+	})
+	return command
 }

@@ -159,7 +159,7 @@ func (r runner[R]) run(ctx context.Context) (Output[R], error) {
 }
 
 func (r runner[R]) runIfAgreed(ctx context.Context, planned replica.Selection, plan Output[R]) (Output[R], error) {
-	before := marksOf(planned)
+	before := premisesOf(planned)
 	if err := r.Ask(plan); err != nil {
 		return Output[R]{}, err
 	}
@@ -169,7 +169,7 @@ func (r runner[R]) runIfAgreed(ctx context.Context, planned replica.Selection, p
 	if err != nil {
 		return Output[R]{}, err
 	}
-	for name, now := range marksOf(selected) {
+	for name, now := range premisesOf(selected) {
 		if now != before[name] {
 			return Output[R]{}, fmt.Errorf("nothing was changed, because %s is no longer as it was in the plan; "+
 				"run this again to see how it stands", now.table)
@@ -179,19 +179,19 @@ func (r runner[R]) runIfAgreed(ctx context.Context, planned replica.Selection, p
 	return r.report(ctx, started, output, err)
 }
 
-// marks are what an operator's yes rests on. A replica's next version is not among them, or a busy one could never be promoted.
-type marks struct {
-	table      string
-	state      replica.State
-	fence      int64
-	hold, pins int64
+// premises are what an operator's yes rests on. A replica's next version is not among them, or a busy one could never be promoted.
+type premises struct {
+	table string
+	state replica.State
+	// fence and hold are the numbers of their receipts, and pins is the sum of the pins'.
+	fence, hold, pins int64
 }
 
-func marksOf(selected replica.Selection) map[string]marks {
-	all := map[string]marks{}
+func premisesOf(selected replica.Selection) map[string]premises {
+	all := map[string]premises{}
 	for _, r := range selected.All() {
 		summary := r.Summary()
-		m := marks{table: r.Name.String(), state: r.State}
+		m := premises{table: r.Name.String(), state: r.State}
 		m.fence = cmp.Or(summary.Promoted, &ledger.Mark{}).Receipt
 		m.hold = cmp.Or(summary.Hold, &ledger.Mark{}).Receipt
 		for _, pin := range replica.Pins(summary, replica.GuardPin, replica.DrillPin, replica.RestorePin, replica.LegalPin) {

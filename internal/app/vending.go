@@ -69,7 +69,8 @@ func (v *vending) openWith(vended map[string]string) (store.Store, error) {
 			props[key] = value
 		}
 	}
-	switch maps.Copy(props, vended); {
+	maps.Copy(props, vended)
+	switch {
 	case len(replaced) > 0:
 		return v.open(props)
 	case maps.Equal(props, v.configured):

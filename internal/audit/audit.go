@@ -73,7 +73,8 @@ func Run(ctx context.Context, job Job) (*report.Report, report.Published, error)
 	}
 	r := &run{Job: job, report: &report.Report{Kind: report.Verify, Started: time.Now(), Scope: job.scope()}}
 	err = r.verify(ctx, wanted)
-	if err = errors.Join(err, r.sourceErr); ctx.Err() != nil {
+	err = errors.Join(err, r.sourceErr)
+	if ctx.Err() != nil {
 		r.report.Verdict = report.Interrupted
 	} else if err != nil {
 		r.report.Error = err.Error()
@@ -106,7 +107,7 @@ func (r *run) verify(ctx context.Context, wanted func(catalog.Name) bool) error 
 	}
 	r.warehouse = r.newWarehouseLocks(ctx)
 	// An anchor must be older than the receipts that are held against it.
-	chain := report.Chain{Store: r.Destination.Store, Warehouse: r.Config.Destination.Warehouse}
+	chain := report.ChainOf(r.Destination)
 	r.anchors = readAnchors(ctx, chain)
 	if r.goesBack() && !r.DryRun && len(r.Tables) > 0 {
 		// The later reports that stay record receipts which have been set aside.

@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/selection"
+	"github.com/icemirror/icemirror/internal/replica"
 )
-
-const lookupsAtOnce = 16
 
 // cover accounts for every source table. One that is selected and has no replica keeps the run from passing.
 func (r *run) cover(ctx context.Context, tables []*table, wanted func(catalog.Name) bool) {
@@ -30,17 +27,11 @@ func (r *run) cover(ctx context.Context, tables []*table, wanted func(catalog.Na
 			surveyed = append(surveyed, entry)
 		}
 	}
-	coverage := make([]report.Coverage, len(surveyed))
-	var group errgroup.Group
-	group.SetLimit(lookupsAtOnce)
-	for i, entry := range surveyed {
-		group.Go(func() error {
-			coverage[i].Table = entry.Name.String()
-			coverage[i].State, coverage[i].Reason = r.protection(ctx, entry, bySource[coverage[i].Table])
-			return nil
-		})
-	}
-	_ = group.Wait()
+	coverage := replica.Map(surveyed, func(entry selection.Surveyed) report.Coverage {
+		name := entry.Name.String()
+		protection, reason := r.protection(ctx, entry, bySource[name])
+		return report.Coverage{Table: name, State: protection, Reason: reason}
+	})
 	for i, covered := range coverage {
 		if surveyed[i].Selected && bySource[covered.Table] == nil {
 			r.report.Tables = append(r.report.Tables, report.Table{

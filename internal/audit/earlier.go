@@ -16,20 +16,6 @@ func (t *table) standing() report.Standing {
 	return t.standings.Of(report.Identify(t.replica.Summary(), nil), t.entry.Source, t.entry.Name)
 }
 
-// repairEarlier puts back what it can. The rest is no fault of the current version, and goes when its point is pruned.
-func (t *table) repairEarlier(ctx context.Context, result check.Result) error {
-	var paths []string
-	for _, f := range result.Earlier {
-		paths = append(paths, f.File)
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	outcomes, err := t.repairFiles(ctx, paths)
-	t.recordRepairs(outcomes)
-	return err
-}
-
 // carryDamage keeps a shallow verification from passing what a deeper one has failed.
 func (t *table) carryDamage(result check.Result) {
 	if t.standingsErr != nil {
@@ -61,4 +47,29 @@ func (t *table) carryDamage(result check.Result) {
 				damage.Found.Number, damage.Message, needs, damage.Remedy(replica.Argument(t.entry.Name))),
 		})
 	}
+}
+
+// anchors are the receipts' heads that each replica's last verification recorded.
+// Whoever rewrites a replica's whole chain must then rewrite a signed report too.
+type anchors struct {
+	heads map[report.ReplicaKey]check.Head
+	err   error
+}
+
+func readAnchors(ctx context.Context, chain report.Chain) *anchors {
+	numbers, err := chain.Anchors(ctx)
+	a := &anchors{heads: map[report.ReplicaKey]check.Head{}, err: err}
+	for _, number := range numbers {
+		earlier, err := chain.Numbered(ctx, number)
+		if err != nil {
+			a.err = err
+			continue
+		}
+		for _, table := range earlier.Tables {
+			if id := table.Identity; id.ReceiptsHead > 0 {
+				a.heads[id.Key()] = check.Head{Number: id.ReceiptsHead, Digest: id.ReceiptsDigest}
+			}
+		}
+	}
+	return a
 }

@@ -78,9 +78,8 @@ func (t *table) record(pointer catalog.Pointer, result check.Result) {
 		}
 	}
 	if point := result.Point; point != nil && point.History.Omitted > 0 {
-		t.entry.Findings = append(t.entry.Findings, report.Finding{Severity: report.Notice, Code: "partial-history",
-			Message: fmt.Sprintf("the replica leaves out %d of the source's %d snapshots, as its receipt says",
-				point.History.Omitted, point.Source.Snapshots)})
+		t.notice("partial-history", "", fmt.Sprintf("the replica leaves out %d of the source's %d snapshots, as its receipt says",
+			point.History.Omitted, point.Source.Snapshots))
 	} else if point != nil && result.Table.FromNessie() {
 		t.notice("partial-history", "", "Nessie gives only the current snapshot on one of its branches, so the replica has no other")
 	}
@@ -116,4 +115,8 @@ func sentence(gap check.Gap) string {
 		return fmt.Sprintf("%s (%s).", text, gap.Example)
 	}
 	return fmt.Sprintf("%s (%d files, such as %s).", text, gap.Files, gap.Example)
+}
+
+func (t *table) notice(code, path, message string) {
+	t.entry.Findings = append(t.entry.Findings, report.Finding{Severity: report.Notice, Code: code, Path: path, Message: message})
 }

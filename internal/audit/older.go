@@ -19,9 +19,9 @@ const repairsNamed = 100
 type olderVersions struct {
 	mended int
 	named  []repair.Outcome
-	// beyond are the files that have changed, and of which no version is right.
-	beyond []string
-	err    error
+	// unmended are the files that have changed, and of which no version is right.
+	unmended []string
+	err      error
 }
 
 func (t *table) repairFromVersions(ctx context.Context) {
@@ -36,8 +36,11 @@ func (t *table) repairFromVersions(ctx context.Context) {
 	t.older.err = repair.FromVersions(ctx, job, t.AsOf, func(outcomes []repair.Outcome) {
 		for _, outcome := range outcomes {
 			if outcome.Err != nil {
-				t.older.beyond = append(t.older.beyond, outcome.Path)
-			} else if t.older.mended++; len(t.older.named) < repairsNamed {
+				t.older.unmended = append(t.older.unmended, outcome.Path)
+				continue
+			}
+			t.older.mended++
+			if len(t.older.named) < repairsNamed {
 				t.older.named = append(t.older.named, outcome)
 			}
 		}
@@ -72,11 +75,11 @@ func (r *run) repairFormer(ctx context.Context, former []*replica.Replica) error
 		if r.goesBack() {
 			failures = append(failures, t.older.err)
 		}
-		if t.older.mended+len(t.older.beyond) > 0 {
+		if t.older.mended+len(t.older.unmended) > 0 {
 			r.report.Findings = append(r.report.Findings, report.Finding{
 				Severity: report.Notice, Code: "earlier-replica", Path: of.Folder(),
 				Message: fmt.Sprintf("Of the changed files of an earlier replica of %s, the store's older versions have %d, and lack %d.",
-					of.Source, t.older.mended, len(t.older.beyond)),
+					of.Source, t.older.mended, len(t.older.unmended)),
 			})
 		}
 	}

@@ -46,8 +46,9 @@ func (o *Options) settle() (func(catalog.Name) bool, error) {
 		o.Level = Content
 	}
 	o.Offline = o.Offline || o.goesBack()
+	o.Level = cmp.Or(o.Level, Structure)
 	var fault string
-	switch o.Level = cmp.Or(o.Level, Structure); {
+	switch {
 	case !slices.Contains([]Level{Structure, Content, Rows}, o.Level):
 		fault = fmt.Sprintf("the level is structure, content or rows, not %q", o.Level)
 	case !(o.Sample >= 0 && o.Sample <= 1):

@@ -22,11 +22,13 @@ func (t *table) repair(ctx context.Context, pointer catalog.Pointer, result chec
 		t.notice("not-repaired", "", "what is left cannot be repaired: "+obstacle.Error())
 		return result, err
 	}
-	for tried := map[string]bool{}; ; {
+	tried := map[string]bool{}
+	for {
 		var paths []string
 		for _, finding := range result.Findings {
 			if repair.Mends(finding.Kind) && !tried[finding.File] {
-				tried[finding.File], paths = true, append(paths, finding.File)
+				tried[finding.File] = true
+				paths = append(paths, finding.File)
 			}
 		}
 		if len(paths) == 0 {
@@ -174,6 +176,16 @@ func (t *table) recordRepairs(outcomes []repair.Outcome) (written map[string]boo
 	return written
 }
 
-func (t *table) notice(code, path, message string) {
-	t.entry.Findings = append(t.entry.Findings, report.Finding{Severity: report.Notice, Code: code, Path: path, Message: message})
+// repairEarlier puts back what it can. The rest is no fault of the current version, and goes when its point is pruned.
+func (t *table) repairEarlier(ctx context.Context, result check.Result) error {
+	var paths []string
+	for _, f := range result.Earlier {
+		paths = append(paths, f.File)
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	outcomes, err := t.repairFiles(ctx, paths)
+	t.recordRepairs(outcomes)
+	return err
 }

@@ -107,7 +107,7 @@ func (t *table) tellRewind() {
 // register gives a replica that is whole again back to a catalog that has lost it, or that has an earlier version of it.
 func (t *table) register(ctx context.Context) {
 	lost := t.replica.State == replica.Unregistered
-	if !t.goesBack() || t.DryRun || len(t.older.beyond) > 0 || t.older.err != nil || !lost && !t.catalogIsEarlier() {
+	if !t.goesBack() || t.DryRun || len(t.older.unmended) > 0 || t.older.err != nil || !lost && !t.catalogIsEarlier() {
 		return
 	}
 	if t.registerErr = t.Register(ctx, t.replica); t.registerErr == nil {

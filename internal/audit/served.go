@@ -7,6 +7,7 @@ import (
 	"github.com/icemirror/icemirror/internal/audit/check"
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
+	"github.com/icemirror/icemirror/internal/replica"
 )
 
 // checkServed holds what the catalog sends to engines against the file that it points at, which is what all else checks.
@@ -29,4 +30,18 @@ func (t *table) checkServed(ctx context.Context) error {
 		t.addFindings([]check.Finding{{Kind: check.Differs, File: served.Location, What: what}}, false)
 	}
 	return nil
+}
+
+// checkView gives notices and no problems, since only an engine knows for sure what SQL means.
+func (t *table) checkView(ctx context.Context) {
+	if !t.replica.InCatalog() || t.promoted() {
+		return
+	}
+	var source replica.Document
+	if t.current != nil {
+		source = t.current.Document
+	}
+	for _, fault := range t.Destination.ViewFaults(ctx, t.replica.Document, source) {
+		t.notice(fault.Code, "", fault.String())
+	}
 }

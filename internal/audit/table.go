@@ -73,7 +73,7 @@ func (t *table) examine(ctx context.Context, last bool) (settled bool) {
 	t.tellRewind()
 	t.tellRegistration()
 	t.tellOlderVersions()
-	t.audit(ctx)
+	t.checkReceipts(ctx)
 	t.judgeState()
 	t.lookAtSource(ctx)
 	pointer := t.pointer()
@@ -157,10 +157,10 @@ func (t *table) check(ctx context.Context, pointer catalog.Pointer) (check.Resul
 
 // suspects are the files to read whatever the level.
 func (t *table) suspects() []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.standing().Suspects(), t.older.beyond))))
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.standing().Suspects(), t.older.unmended))))
 }
 
-func (t *table) audit(ctx context.Context) {
+func (t *table) checkReceipts(ctx context.Context) {
 	anchor := t.anchors.heads[report.Identify(t.replica.Summary(), nil).Key()]
 	findings, read, err := check.Receipts(ctx, check.Audit{Store: t.Destination.Store, Ledger: t.replica.Ledger, Lane: t.lane, Anchor: anchor})
 	// A head that was not checked must not become the next run's anchor.

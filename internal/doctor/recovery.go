@@ -11,7 +11,7 @@ import (
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/pattern"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
-	"github.com/icemirror/icemirror/internal/recovery/drill"
+	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/store"
 )
 
@@ -94,7 +94,7 @@ func (e *exam) cloneObstacles(ctx context.Context, samples []sample) []obstacle 
 	clone := catalog.Name{Namespace: samples[0].Destination.Namespace, Table: throwawayPrefix + "clone"}
 	folder := destination.FolderFor(clone, "doctor")
 	destination.Expect(clone, folder)
-	path := uri.Join(folder, drill.CloneSubfolder, "absent")
+	path := uri.Join(folder, replica.DrillSubfolder, "absent")
 	err := e.withTimeout(ctx, func(ctx context.Context) error { return destination.Store.Delete(ctx, path) })
 	switch {
 	case err == nil:

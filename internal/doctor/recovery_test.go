@@ -9,7 +9,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
-	"github.com/icemirror/icemirror/internal/recovery/drill"
+	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/observe"
 	"github.com/icemirror/icemirror/internal/store/spy"
@@ -50,7 +50,7 @@ func TestObstaclesToRecovery(t *testing.T) {
 		},
 		"delete only in clones": {plant: func(p *fixture) {
 			p.Destination.Store.Intercept(func(call spy.Call, proceed func() error) error {
-				if call.Op == observe.Delete && !strings.Contains(call.Path, drill.CloneSubfolder) {
+				if call.Op == observe.Delete && !strings.Contains(call.Path, replica.DrillSubfolder) {
 					return store.ErrDenied
 				}
 				return proceed()

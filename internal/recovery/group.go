@@ -57,11 +57,9 @@ func Together[T replica.Result](unit []T, step func(T) error) {
 	}
 }
 
-var together = Together[*table]
-
-// follow gives each member its part in a cut.
-func follow(unit []*table, cut *replica.Cut) {
-	together(unit, func(t *table) error {
+// assignCut gives each member its part in a cut.
+func assignCut(unit []*table, cut *replica.Cut) {
+	Together(unit, func(t *table) error {
 		if cut == nil {
 			return fmt.Errorf("its group %s has no complete cut to go by; %s", t.group, splitHint)
 		}
@@ -89,25 +87,25 @@ func (p promotion) followCut(ctx context.Context, unit []*table) (id string) {
 	group := p.selected.Group(unit[0].group)
 	cut, err := p.Destination.FindCut(ctx, group, func(c replica.Cut) bool { return id == "" || idOf(c) == id })
 	replica.FailAll(unit, err)
-	follow(unit, cut)
+	assignCut(unit, cut)
 	if cut == nil {
 		return ""
 	}
 	if begun != nil {
-		p.checkNoneWentHome(ctx, unit, begun)
+		p.checkNoneFailedBack(ctx, unit, begun)
 	}
 	return idOf(*cut)
 }
 
-// checkNoneWentHome keeps a promotion that broke off from taking a member back to before its failback.
+// checkNoneFailedBack keeps a promotion that broke off from taking a member back to before its failback.
 // No pass completes a cut while a member is fenced, so one that was captured since is a failback's.
-func (p promotion) checkNoneWentHome(ctx context.Context, unit []*table, begun *table) {
+func (p promotion) checkNoneFailedBack(ctx context.Context, unit []*table, begun *table) {
 	last, err := p.Destination.LastCut(ctx, p.selected.Group(begun.group))
 	replica.FailAll(unit, err)
 	if last == nil || !last.Captured.After(begun.replica.Summary().Promoted.Time) {
 		return
 	}
-	together(unit, func(t *table) error {
+	Together(unit, func(t *table) error {
 		member, found := last.Member(t.replica.Folder())
 		if !found || member.Metadata == t.inCut || t.replica.State.IsPromoted() {
 			return nil

@@ -8,9 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
+	"github.com/icemirror/icemirror/state"
 )
 
 func (r restoration) checkInPlace(ctx context.Context, t *table) error {
@@ -33,16 +35,11 @@ func (r restoration) checkInPlace(ctx context.Context, t *table) error {
 
 // inPlace holds every member, and then publishes each one's point as its next version.
 func (r restoration) inPlace(ctx context.Context, unit []*table, cut *replica.Cut) {
-	together(unit, func(t *table) error {
+	Together(unit, func(t *table) error {
 		return t.hold(ctx, "a restore to the source's version of %s was begun, and is not known to have finished")
 	})
 	replica.Step(unit, func(t *table) error {
-		err := r.republish(ctx, t)
-		// Only a pass that got in first is worth another attempt.
-		for attempt := 1; errors.Is(err, replica.ErrChanged) && attempt < swapAttempts; attempt++ {
-			err = r.republish(ctx, t)
-		}
-		if err != nil {
+		if err := retryIfChanged(func() error { return r.republish(ctx, t) }); err != nil {
 			return fmt.Errorf("it is held, but not restored; run this again, or `icemirror release %s`: %w", t.argument(), err)
 		}
 		if err := t.hold(ctx, "the replica was restored to the source's version of %s"); err != nil {
@@ -69,14 +66,12 @@ func (r restoration) inPlace(ctx context.Context, unit []*table, cut *replica.Cu
 func (t *table) hold(ctx context.Context, reason string) error {
 	reason = fmt.Sprintf(reason, replica.Stamp(replica.Committed(t.point)))
 	// A pass or a pause may set a hold at the same moment.
-	err := replica.ErrChanged
-	for attempt := 0; errors.Is(err, replica.ErrChanged) && attempt < swapAttempts; attempt++ {
+	return retryIfChanged(func() error {
 		seen := t.replica.Summary()
-		err = t.replica.Append(ctx, replica.Holding(seen, reason), func(now ledger.Summary) error {
+		return t.replica.Append(ctx, replica.Holding(seen, reason), func(now ledger.Summary) error {
 			return cmp.Or(t.restorable(now), sameHold(seen.Hold)(now))
 		})
-	}
-	return err
+	})
 }
 
 func (t *table) restorable(now ledger.Summary) error {
@@ -132,4 +127,48 @@ func (t *table) keepForeign(ctx context.Context) error {
 		Reason: "a restore set aside " + r.Pointer.Location, Until: time.Now().Add(r.Settings.Retain),
 	}
 	return pin.Set(ctx, r.Ledger)
+}
+
+// versionInPlace returns what is to be published for the chosen point, or why the catalog could not go back to it.
+func (t *table) versionInPlace(ctx context.Context, d replica.Destination) (state.Point, replica.Document, error) {
+	r := t.replica
+	if r.Pointer == nil {
+		return t.point, t.document, nil
+	}
+	_, err := d.CheckSwapOf(ctx, r, catalog.Version{Location: t.point.Metadata, Metadata: t.document.JSON})
+	if !errors.Is(err, catalog.ErrUnsupported) {
+		return t.point, t.document, err
+	}
+	base, found := r.Base()
+	if !found || base.Metadata == t.point.Metadata && !t.rolledBack {
+		return t.point, t.document, refusedInPlace(err)
+	}
+	return t.rollBack(ctx, d, base)
+}
+
+// rollBack goes back as an engine would, and keeps the later snapshots. In format v3 no commit can take back their row ids.
+func (t *table) rollBack(ctx context.Context, d replica.Destination, base state.Point) (state.Point, replica.Document, error) {
+	document, err := replica.ReadFile(ctx, d.Store, base.Metadata)
+	if err != nil {
+		return base, document, err
+	}
+	wanted := t.document.Current()
+	i := slices.IndexFunc(document.Snapshots, func(s metadata.Snapshot) bool { return wanted != nil && s.ID == wanted.ID })
+	if i < 0 || document.CurrentSchemaID != t.document.CurrentSchemaID {
+		return base, document, refusedInPlace(fmt.Errorf("%w: the catalog can only roll back to a snapshot that the replica still has, "+
+			"under the same schema, unless its property swap-mode is overwrite or drop-and-register", catalog.ErrUnsupported))
+	}
+	t.Warn("the catalog can only roll the main branch back, so later snapshots, other branches, tags and properties stay as they are")
+	point, document, err := replica.RollBack(base, document, document.Snapshots[i])
+	if err == nil {
+		_, err = d.CheckSwapOf(ctx, t.replica, catalog.Version{Location: point.Metadata, Metadata: document.JSON})
+	}
+	return point, document, refusedInPlace(err)
+}
+
+func refusedInPlace(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the replica stays as it is, and --as restores it as a separate table: %w", err)
 }

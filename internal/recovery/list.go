@@ -74,7 +74,7 @@ func (s Site) List(ctx context.Context, selected replica.Selection) ([]Listed, e
 			entry := c.listed(shown, earlier[c.point.Table])
 			entry.Keep = kept[c.replica][c.point.Metadata]
 			listed = append(listed, entry)
-			if shown != nil && c.isSources() {
+			if shown != nil && c.cameFromSource() {
 				earlier[c.point.Table] = shown
 			}
 		}
@@ -121,7 +121,7 @@ func (c candidate) listed(shown, earlier columns) Listed {
 		Committed: replica.Committed(c.point), Published: c.point.Published,
 		SnapshotID: c.point.SnapshotID, Rows: c.point.Source.Rows, MetadataLocation: c.point.Metadata,
 	}
-	if c.isSources() {
+	if c.cameFromSource() {
 		entry.Changes = Changes{Rows: rowsGained(c.before, c.point), Guard: c.guard, Recreated: c.recreated}
 		if shown != nil && earlier != nil && !c.recreated {
 			entry.Changes.Columns = shown.changesSince(earlier)

@@ -29,7 +29,8 @@ func (t *table) loss(ctx context.Context, behindSince time.Time) *report.Loss {
 		seen = s.At
 		loss.Missing = slices.Concat(later, []string{"all commits up to " + s.Pointer.Location + ", which the source's catalog points at"})
 	default:
-		seen, behindSince = replica.Latest(seen, t.lastLook.InSync), replica.Earliest(behindSince, t.lastLook.BehindSince)
+		seen = replica.Latest(seen, t.lastLook.InSync)
+		behindSince = replica.Earliest(behindSince, t.lastLook.BehindSince)
 		loss.Missing = slices.Concat(later, t.unfinishedCopy(ctx))
 		if !behindSince.IsZero() && (behindSince.After(loss.LastCommit) || len(loss.Missing) == 0) {
 			loss.Missing = append(loss.Missing, "the commit of "+replica.Stamp(behindSince)+", and any later, which the replicator saw")

@@ -58,11 +58,7 @@ func (p *Pause) pause(ctx context.Context, reason string, dryRun bool) error {
 		return err
 	}
 	// A pass may set or end a hold at the same moment.
-	err := replica.ErrChanged
-	for attempt := 0; errors.Is(err, replica.ErrChanged) && attempt < swapAttempts; attempt++ {
-		err = p.hold(ctx, reason, dryRun)
-	}
-	if err != nil {
+	if err := retryIfChanged(func() error { return p.hold(ctx, reason, dryRun) }); err != nil {
 		return err
 	}
 	summary := r.Summary()

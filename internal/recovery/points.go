@@ -52,8 +52,10 @@ type candidate struct {
 	guardAtFirst string
 }
 
-// isSources is false for a point that a restore made, or that the catalog may never have had.
-func (c candidate) isSources() bool { return c.point.RestoredFrom == "" && !c.point.Published.IsZero() }
+// cameFromSource is false for a point that a restore made, or that the catalog may never have had.
+func (c candidate) cameFromSource() bool {
+	return c.point.RestoredFrom == "" && !c.point.Published.IsZero()
+}
 
 // candidatesIn returns the replicas' points, oldest first. Versions give the order. A writer's
 // clock is believed only between the times at which the version before, and this one, were seen.
@@ -82,7 +84,7 @@ func candidatesIn(replicas []*replica.Replica) (found []candidate, _ error) {
 				c.follow(own)
 				c.follow(last[point.Table])
 			}
-			if c.isSources() {
+			if c.cameFromSource() {
 				last[point.Table], own = c, c
 			}
 			if !point.Published.IsZero() {

@@ -56,7 +56,8 @@ func (p Promoter) Promote(ctx context.Context, selected replica.Selection, dryRu
 	tables := tablesOf(selected)
 	byPriority(tables, selected.Display.Count("checking the states", len(tables)), func(t *table) error { return run.screen(ctx, t) })
 	for _, t := range tables {
-		if neverCopied := t.replica.State == replica.NoReplica || t.replica.State == replica.Seeding; neverCopied && selected.ListingErr != nil {
+		neverCopied := t.replica.State == replica.NoReplica || t.replica.State == replica.Seeding
+		if neverCopied && selected.ListingErr != nil {
 			t.Error += " when the source is back; without that, the table is lost"
 		}
 	}
@@ -135,10 +136,10 @@ func (p promotion) promoteUnit(ctx context.Context, unit []*table) {
 	if needsCut(unit) && !unit[0].wouldSync {
 		cutID = p.followCut(ctx, unit)
 	}
-	together(unit, func(t *table) error { return p.prepare(ctx, t) })
+	Together(unit, func(t *table) error { return p.prepare(ctx, t) })
 	if !p.dryRun {
-		together(unit, func(t *table) error { return t.pinPassedOver(ctx) })
-		together(unit, func(t *table) error { return t.replica.Fence(ctx, t.point, cutID) })
+		Together(unit, func(t *table) error { return t.pinPassedOver(ctx) })
+		Together(unit, func(t *table) error { return t.replica.Fence(ctx, t.point, cutID) })
 		replica.Step(unit, func(t *table) error {
 			if err := p.finish(ctx, t, cutID); errors.Is(err, catalog.ErrUnsupported) && t.group != "" {
 				return fmt.Errorf("replication is stopped, but it is not a primary; to promote it as it is, run "+

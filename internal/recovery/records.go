@@ -26,8 +26,7 @@ func (s Site) standing(ctx context.Context, r *replica.Replica) (report.Standing
 		return report.Standing{}, nil
 	}
 	records.readStandings.Do(func() {
-		chain := report.Chain{Store: s.Destination.Store, Warehouse: s.Destination.Warehouse}
-		records.standings, records.standingsErr = chain.Standings(ctx)
+		records.standings, records.standingsErr = report.ChainOf(s.Destination).Standings(ctx)
 	})
 	return records.standings.Of(report.Identify(r.Summary(), nil), r.Source.String(), r.Name.String()), records.standingsErr
 }

@@ -103,9 +103,9 @@ func (r restoration) choose(ctx context.Context, unit []*table) (cut *replica.Cu
 		var err error
 		cut, err = r.findCut(ctx, unit)
 		replica.FailAll(unit, err)
-		follow(unit, cut)
+		assignCut(unit, cut)
 	}
-	together(unit, func(t *table) error { return r.prepare(ctx, t) })
+	Together(unit, func(t *table) error { return r.prepare(ctx, t) })
 	return cut
 }
 

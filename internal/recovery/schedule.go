@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"context"
+	"errors"
 
 	"github.com/icemirror/icemirror/internal/replica"
 )
@@ -45,4 +46,14 @@ func (s Site) recall(ctx context.Context, unit []*table) {
 		s.Destination.Recall(ctx, t.replica)
 		return nil
 	})
+}
+
+// retryIfChanged repeats an attempt that another process's write has beaten, up to swapAttempts times.
+func retryIfChanged(attempt func() error) (err error) {
+	for range swapAttempts {
+		if err = attempt(); !errors.Is(err, replica.ErrChanged) {
+			break
+		}
+	}
+	return err
 }

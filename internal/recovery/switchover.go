@@ -13,6 +13,7 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 )
 
+// reachable reports whether the table is still being worked on, and its source answers.
 func (t *table) reachable() bool { return t.Open() && t.source.Err == nil }
 
 // lookAtSource takes the first look at each table's source, against which a later one shows whether it still moves.

@@ -7,9 +7,9 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// A pass and the status say these in the same words.
+// These are the alerts that both a sync and the status give, so that they use the same words.
 
-// ManyTripped tables whose guards fire together may be under attack.
+// ManyTripped is how many tables' guards must fire together for that to count as a possible attack.
 const ManyTripped = 3
 
 // RecreatedText words the hold on a table that was created again. It leads with the old table, since a release gives that one's name away.

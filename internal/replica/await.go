@@ -66,13 +66,3 @@ func (d Destination) refusesStaleSwaps(ctx context.Context) (bool, error) {
 	}
 	return d.Catalog.Conditional(ctx)
 }
-
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

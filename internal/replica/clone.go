@@ -17,19 +17,12 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/parallel"
-	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/rewrite"
 	"github.com/icemirror/icemirror/state"
 )
 
 const drillInfix = "_drill_"
-
-// DrillSubfolder holds all that a drill writes in its clone's folder.
-const DrillSubfolder = ledger.FolderName + "-drill"
-
-// DrillPrefix begins the name of the folder of each of a table's drill clones.
-func DrillPrefix(name catalog.Name) string { return Segment(Segment(name.Table) + drillInfix) }
 
 // Clone is a separate table on the files of a recovery point, which its pin keeps.
 // All of it follows from the pin, so any process can find it.
@@ -76,16 +69,6 @@ func (r *Replica) CloneOf(pin Pin) (Clone, error) {
 	}
 	id := uuid.NewSHA1(uuid.NameSpaceOID, []byte(pin.Label)).String()
 	return Clone{Name: name, Role: metadata.RoleDrill, UUID: id, Pin: pin}, nil
-}
-
-// CloneFolder is where a clone's own files go: below its namespace, as some catalogs demand.
-func (d Destination) CloneFolder(ctx context.Context, c Clone) (folder string, _ error) {
-	defer func() { d.Expect(c.Name, folder) }()
-	placement, err := d.Place(ctx, c.Name, c.UUID)
-	if placement.Folder != "" || err != nil {
-		return placement.Folder, err
-	}
-	return d.ChooseFolder(ctx, c.Name, c.UUID)
 }
 
 // RegisterClone makes the clone from a version's metadata.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
+	"github.com/icemirror/icemirror/internal/replica/ledger"
 )
 
 // anyUUID stands for a clone's, which a restore's pin does not record.
@@ -36,4 +37,21 @@ func (d Destination) ClonePrefixes(ctx context.Context, c Clone) (prefixes []str
 		prefixes = append(prefixes, uri.Dir(folder)+"/"+start)
 	}
 	return slices.Compact(prefixes), nil
+}
+
+// DrillSubfolder holds all that a drill writes in its clone's folder. Access policies let a drill delete only below
+// a folder of this name, which no replica has. They could not go by the clone's own name, which may be cut short.
+const DrillSubfolder = ledger.FolderName + "-drill"
+
+// DrillPrefix begins the name of the folder of each of a table's drill clones.
+func DrillPrefix(name catalog.Name) string { return Segment(Segment(name.Table) + drillInfix) }
+
+// CloneFolder is where a clone's own files go: below its namespace, as some catalogs demand.
+func (d Destination) CloneFolder(ctx context.Context, c Clone) (folder string, _ error) {
+	defer func() { d.Expect(c.Name, folder) }()
+	placement, err := d.Place(ctx, c.Name, c.UUID)
+	if placement.Folder != "" || err != nil {
+		return placement.Folder, err
+	}
+	return d.ChooseFolder(ctx, c.Name, c.UUID)
 }

@@ -184,7 +184,7 @@ func (d Destination) writeCut(ctx context.Context, cut Cut) error {
 		if !errors.Is(err, store.ErrExists) {
 			return err
 		}
-		// The name may be another config's cut. If it is an earlier attempt's, a twin does no harm.
+		// The name may be another config's cut. If it is an earlier attempt's, a second copy does no harm.
 		cut.Time = cut.Time.Add(time.Nanosecond)
 	}
 }
@@ -227,4 +227,9 @@ func (c Cut) unpinEarlier(ctx context.Context, l *ledger.Ledger, member CutMembe
 		}
 	}
 	return nil
+}
+
+// BelongsAt reports whether VisitCuts would take the cut from a file of that path.
+func (c Cut) BelongsAt(path string) bool {
+	return c.Format == cutFormat && len(c.Members) > 0 && uri.Base(uri.Dir(path)) == c.Group
 }

@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config"
@@ -17,12 +14,6 @@ import (
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/scope"
 	"github.com/icemirror/icemirror/state"
-)
-
-const (
-	uuidInFolder = 8
-	// maxSegmentRunes keeps a folder's name within the 255 bytes that file systems allow.
-	maxSegmentRunes = 60
 )
 
 // Destination is the side that holds the replicas.
@@ -88,35 +79,6 @@ func (d Destination) CheckRegistered(receipts string) error {
 		"put the registration back as it was, or delete it", uri.Join(d.Warehouse, ledger.FolderName), receipts)
 }
 
-// Below reports whether a path is in a folder, and cannot lead out of it.
-func Below(path, folder string) bool {
-	rest, within := uri.Cut(path, folder)
-	return within && folder != "" && !slices.Contains(strings.Split(rest, "/"), "..")
-}
-
-// OwnsFolder is false for a folder that the catalog manages. That cannot be listed, and its receipts are elsewhere.
-func OwnsFolder(l *ledger.Ledger) bool {
-	return uri.Canonical(l.Folder()) == uri.Canonical(uri.Join(l.Summary().Origin.Folder, ledger.FolderName))
-}
-
-func (d Destination) placements() catalog.Placement {
-	if placer, ok := d.Catalog.(catalog.Placer); ok {
-		return placer.Placements()
-	}
-	return catalog.Placement{}
-}
-
-// Managed reports whether the catalog owns its tables' folders, and maintains the tables.
-func (d Destination) Managed() bool { return d.placements().Managed }
-
-// Rebuilds reports whether the catalog replays changes in place of taking our files.
-func (d Destination) Rebuilds(ctx context.Context) (bool, error) {
-	if rebuilder, ok := d.Catalog.(catalog.Rebuilder); ok {
-		return rebuilder.Rebuilds(ctx)
-	}
-	return false, nil
-}
-
 // FolderOf is the folder that an engine deletes when it drops the name, even without purging. Most catalogs have none.
 func (d Destination) FolderOf(name catalog.Name) string {
 	if folders, ok := d.Catalog.(catalog.Folders); ok {
@@ -125,7 +87,7 @@ func (d Destination) FolderOf(name catalog.Name) string {
 	return ""
 }
 
-// HowToDrop tells an operator how to take a name out of the catalog, and lose no file. What is the message's word for the table.
+// HowToDrop tells an operator how to take a name out of the catalog, and lose no file. The message calls the table what.
 func (d Destination) HowToDrop(what string, name catalog.Name) string {
 	if folder := d.FolderOf(name); folder != "" {
 		return fmt.Sprintf("move version-hint.text and the files v*.metadata.json out of %s (dropping %s would delete all its files)",
@@ -150,24 +112,6 @@ func (d Destination) Read(ctx context.Context, name catalog.Name, pointer catalo
 	return readPointer(ctx, d.Catalog, cmp.Or(d.metadataStore, d.Store), name, pointer, pointer.Location)
 }
 
-// Admit asks whether the catalog can hold a new name, before anything is copied for it.
-func (d Destination) Admit(ctx context.Context, name catalog.Name) error {
-	if admitter, ok := d.Catalog.(catalog.Admitter); ok {
-		return d.catalogError(admitter.Admit(ctx, name))
-	}
-	return nil
-}
-
-// Place asks the catalog where a table's files go. Most leave that to us, and give no folder.
-func (d Destination) Place(ctx context.Context, name catalog.Name, uuid string) (catalog.Placement, error) {
-	placer, ok := d.Catalog.(catalog.Placer)
-	if !ok {
-		return catalog.Placement{}, nil
-	}
-	placement, err := placer.Place(ctx, name, Segment(uuid))
-	return placement, d.catalogError(err)
-}
-
 func (d Destination) catalogError(err error) error {
 	if err == nil {
 		return nil
@@ -183,33 +127,28 @@ func (d Destination) catalogError(err error) error {
 	return err
 }
 
-// FolderFor is a table's folder in the warehouse.
-func (d Destination) FolderFor(name catalog.Name, uuid string) string {
-	segments := name.Levels()
-	for i, level := range segments {
-		segments[i] = Segment(level)
+// LoadToCreate is Load for a caller that does nothing with an absent name but create it.
+// A name that may be hidden passes for absent, since the create then fails.
+func (d Destination) LoadToCreate(ctx context.Context, name catalog.Name) (*catalog.Pointer, error) {
+	at, err := d.Load(ctx, name)
+	if errors.Is(err, catalog.ErrHidden) {
+		return nil, nil
 	}
-	return uri.Join(d.Warehouse, segments...) + "-" + ShortID(uuid)
+	return at, err
 }
 
-// ShortID is enough of a UUID to tell tables of one name apart.
-func ShortID(uuid string) string {
-	id := []rune(Segment(uuid))
-	return string(id[:min(len(id), uuidInFolder)])
+// withMetadata gives a catalog.Mirror the version that it is to replace. One that is lost must not stop the swap.
+func (d Destination) withMetadata(ctx context.Context, from catalog.Pointer) catalog.Pointer {
+	if _, ok := d.Catalog.(catalog.Mirror); ok {
+		document, _ := ReadFile(ctx, d.Store, from.Location)
+		from.Metadata = document.JSON
+	}
+	return from
 }
 
-// Segment makes text safe as one folder's name on every store. Two texts may give the same.
-func Segment(text string) string {
-	runes := []rune(text)
-	runes = runes[:min(len(runes), maxSegmentRunes)]
-	for i, r := range runes {
-		inner := i > 0 && i < len(runes)-1
-		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && (r != '.' || !inner) {
-			runes[i] = '_'
-		}
+// Expect comes before a folder is touched for a name that may not have it yet, since a catalog vends credentials only by name.
+func (d Destination) Expect(name catalog.Name, folder string) {
+	if vendor, ok := d.Catalog.(catalog.FolderVendor); ok && folder != "" {
+		vendor.Expect(name, folder)
 	}
-	if safe := string(runes); safe != "" && !strings.HasPrefix(safe, ledger.FolderName) {
-		return safe
-	}
-	return "_" + string(runes)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -100,3 +102,12 @@ func (d Document) Is(origin *state.Origin) bool {
 
 // Identities are the UUIDs by which Is knows the table.
 func (d Document) Identities() []string { return []string{d.UUID(), d.locationUUID()} }
+
+// fileNumber reads the count of versions with which writers begin a metadata file's name, as in 00042-… or v42.
+func fileNumber(path string) int64 {
+	name := strings.TrimPrefix(uri.Base(path), "v")
+	number, _ := strconv.ParseInt(name[:max(strings.IndexAny(name, "-."), 0)], 10, 64)
+	return number
+}
+
+func isMetadataFile(path string) bool { return strings.Contains(uri.Base(path), ".metadata.json") }

@@ -16,7 +16,9 @@ import (
 	"github.com/icemirror/icemirror/state"
 )
 
-// Upstream starts the properties in which a following old primary keeps what another config knows it by.
+// In a chain, one config replicates site A to B, and another B to C. B is the middle, and C the end.
+
+// Upstream is the prefix under which the middle keeps the first config's properties while it follows the end in a failback.
 const Upstream = metadata.Prefix + "upstream."
 
 // ErrInOtherFailback is the middle of a chain, while the end of the chain is brought back to it.
@@ -30,8 +32,10 @@ func (d Destination) Inspect(ctx context.Context, r *Replica) {
 	}
 	r.AtPoint, r.Back = false, nil
 	r.Err = d.readReplica(ctx, r)
-	switch unreadable := r.Pointer != nil && IsLost(r.Err) && r.Point != nil; {
-	case IsRetired(r.Summary()) && r.Summary().Promoted == nil && !r.IsPrimary() && (r.Err == nil || r.Pointer != nil && IsLost(r.Err)):
+	fileLost := r.Pointer != nil && IsLost(r.Err)
+	unreadable := fileLost && r.Point != nil
+	switch {
+	case IsRetired(r.Summary()) && r.Summary().Promoted == nil && !r.IsPrimary() && (r.Err == nil || fileLost):
 		r.showRetirement()
 	case unreadable && r.Summary().Promoted != nil:
 		r.State = PromotedLost
@@ -124,7 +128,8 @@ func (d Destination) loadPointer(ctx context.Context, r *Replica) (err error) {
 	return nil
 }
 
-// recogniseTakenBack knows the middle of a chain that someone made a primary by hand while it followed the end. No finish need come.
+// recogniseTakenBack handles the middle of a chain that someone made a primary by hand while it followed the end.
+// That failback may never be finished, so the properties that a finish would put back are put back in memory.
 func (r *Replica) recogniseTakenBack() {
 	if !r.wasInOtherFailback() || r.Document.Properties[metadata.Role] != metadata.RolePrimary {
 		return

@@ -206,15 +206,18 @@ func Refuse(state State, source, table, detail string) *Refusal {
 	if detail != "" {
 		is += ": " + detail
 	}
-	wayOn := strings.NewReplacer("SOURCE", Argument(source), "TABLE", Argument(table)).Replace(row.wayOn)
-	return &Refusal{State: state, Reason: is + "; " + wayOn}
+	return &Refusal{State: state, Reason: is + "; " + withNames(row.wayOn, source, table)}
+}
+
+func withNames(commands, source, table string) string {
+	return strings.NewReplacer("SOURCE", Argument(source), "TABLE", Argument(table)).Replace(commands)
 }
 
 // Next is the first command that the state's way on names.
 func (s State) Next(source, table string) string {
 	_, command, _ := strings.Cut(lifecycle[s].wayOn, "`")
 	command, _, _ = strings.Cut(command, "`")
-	return strings.NewReplacer("SOURCE", Argument(source), "TABLE", Argument(table)).Replace(command)
+	return withNames(command, source, table)
 }
 
 // Allows returns nil if the replica's state allows the action, and otherwise its Refusal.

@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"strings"
 
 	"github.com/icemirror/icemirror/internal/catalog"
-	"github.com/icemirror/icemirror/internal/iceberg/metadata"
-	"github.com/icemirror/icemirror/internal/iceberg/uri"
 )
 
 // Limits returns what the catalog demands of a table, or leaves out of it.
@@ -42,34 +38,13 @@ func (d Destination) CheckSwap(ctx context.Context, name catalog.Name, to catalo
 	return forecast, d.catalogError(err)
 }
 
-// CheckSwapOf is CheckSwap for a replica. A catalog that took its last version as it was can take any other so.
+// CheckSwapOf is CheckSwap for a replica. A catalog that took our last file unchanged will take any other too.
 func (d Destination) CheckSwapOf(ctx context.Context, r *Replica, to catalog.Version) (catalog.Forecast, error) {
 	forecast, err := d.CheckSwap(ctx, r.Name, to)
 	if last := r.Point; errors.Is(err, catalog.ErrUnsupported) && last != nil && last.Version > 0 && last.Pointer == last.Metadata {
 		return catalog.Forecast{Unconditional: true}, nil
 	}
 	return forecast, err
-}
-
-// NamespaceFolder is the folder below which the catalog wants a name's table, or empty if it may lie anywhere.
-// It may create the namespace, so it is not for a dry run.
-func (d Destination) NamespaceFolder(ctx context.Context, name catalog.Name) (string, error) {
-	limiter, ok := d.Catalog.(catalog.Limiter)
-	if !ok {
-		return "", nil
-	}
-	folder, err := limiter.NamespaceFolder(ctx, name.Namespace)
-	return folder, d.catalogError(err)
-}
-
-// ChooseFolder is FolderFor, unless the catalog wants the table in another part of the warehouse.
-func (d Destination) ChooseFolder(ctx context.Context, name catalog.Name, uuid string) (string, error) {
-	folder := d.FolderFor(name, uuid)
-	namespace, err := d.NamespaceFolder(ctx, name)
-	if Below(namespace, d.Warehouse) && !uri.Within(folder, namespace) {
-		folder = uri.Join(namespace, uri.Base(folder))
-	}
-	return folder, err
 }
 
 // SharingWarning is for a separate table that reads files in another table's folder. Most catalogs need none.
@@ -81,24 +56,18 @@ func (d Destination) SharingWarning(ctx context.Context, table, folder string) s
 		"query it with an engine that has its own access to %s", table, folder)
 }
 
-// fit sets aside the properties that the catalog refuses, and the one by which it would delete recovery points.
-func fit(content []byte, limits catalog.Limits) ([]byte, error) {
-	if !limits.WritesMetadata {
-		return content, nil
+// Rebuilds reports whether the catalog replays changes in place of taking our files.
+func (d Destination) Rebuilds(ctx context.Context) (bool, error) {
+	if rebuilder, ok := d.Catalog.(catalog.Rebuilder); ok {
+		return rebuilder.Rebuilds(ctx)
 	}
-	document, err := Parse(content)
-	if err != nil || document.ViewUUID != "" {
-		return content, err
+	return false, nil
+}
+
+// Admit asks whether the catalog can hold a new name, before anything is copied for it.
+func (d Destination) Admit(ctx context.Context, name catalog.Name) error {
+	if admitter, ok := d.Catalog.(catalog.Admitter); ok {
+		return d.catalogError(admitter.Admit(ctx, name))
 	}
-	edits := map[string]string{}
-	for _, key := range limits.RefusedProperties {
-		maps.Copy(edits, document.SetAside(key, ""))
-	}
-	if limits.DeletesMetadata || strings.EqualFold(document.Properties[metadata.DeleteAfterCommit], "true") {
-		maps.Copy(edits, document.SetAside(metadata.DeleteAfterCommit, "false"))
-	}
-	if limits.CurrentOnly {
-		edits[metadata.History] = metadata.HistoryCurrent
-	}
-	return metadata.Edit{Properties: edits}.Apply(content)
+	return nil
 }

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
@@ -30,14 +28,14 @@ func (d Destination) LastWritten(ctx context.Context, r *Replica) (*Found, error
 	return nil, err
 }
 
-// LostCommits returns LostCommit, and the last commit of each line that the table's history passes by.
+// LostCommits returns LostCommit, and the last of each other series of commits that the table's history skips.
 // Either the catalog was put back from a backup and then written to, or such a commit failed.
 func (d Destination) LostCommits(ctx context.Context, r *Replica) (lost []Found, _ error) {
 	last, err := d.LostCommit(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	seen := lines{files: map[string]bool{}, snapshots: map[int64]bool{}, oldest: math.MaxInt64}
+	seen := histories{files: map[string]bool{}, snapshots: map[int64]bool{}, oldest: math.MaxInt64}
 	if r.IsPrimary() {
 		seen.add(Found{Pointer: *r.Pointer, Document: r.Document})
 	}
@@ -47,7 +45,7 @@ func (d Destination) LostCommits(ctx context.Context, r *Replica) (lost []Found,
 	}
 	paths, err := d.writtenFiles(ctx, r)
 	for _, path := range paths {
-		// Before the logs begin, a file that they do not name may well be in line.
+		// Before the logs begin, a file that they do not name may well be an ancestor.
 		if seen.files[uri.Base(path)] || fileNumber(path) <= seen.oldest {
 			continue
 		}
@@ -68,21 +66,21 @@ func (d Destination) LostCommits(ctx context.Context, r *Replica) (lost []Found,
 	return lost, err
 }
 
-// lines are the metadata files and snapshots in some versions' histories, and the number of the oldest file.
-type lines struct {
+// histories are the metadata files and snapshots in some versions' histories, and the number of the oldest file.
+type histories struct {
 	files     map[string]bool
 	snapshots map[int64]bool
 	oldest    int64
 }
 
-func (l *lines) add(version Found) {
-	maps.Copy(l.snapshots, version.SnapshotIDs())
-	l.files[uri.Base(version.Pointer.Location)] = true
+func (h *histories) add(version Found) {
+	maps.Copy(h.snapshots, version.SnapshotIDs())
+	h.files[uri.Base(version.Pointer.Location)] = true
 	for _, entry := range version.MetadataLog {
-		l.files[uri.Base(entry.File)] = true
+		h.files[uri.Base(entry.File)] = true
 	}
 	if len(version.MetadataLog) > 0 {
-		l.oldest = min(l.oldest, fileNumber(version.MetadataLog[0].File))
+		h.oldest = min(h.oldest, fileNumber(version.MetadataLog[0].File))
 	}
 }
 
@@ -109,7 +107,7 @@ func (d Destination) writtenFiles(ctx context.Context, r *Replica) (paths []stri
 	var files []store.Object
 	for _, folder := range d.metadataFolders(ctx, r) {
 		err := d.Store.List(ctx, folder, "", func(object store.Object) error {
-			if !strings.Contains(uri.Base(object.Path), ".metadata.json") {
+			if !isMetadataFile(object.Path) {
 				return nil
 			}
 			_, ours, err := r.File(summary.Relative(object.Path))
@@ -184,11 +182,4 @@ func (d Destination) LostCommit(ctx context.Context, r *Replica) (*Found, error)
 func (d Document) addsNothingTo(other Document) bool {
 	promoted, err := other.AsPrimary()
 	return metadata.Equivalent(other.JSON, d.JSON) == nil || err == nil && metadata.Equivalent(promoted, d.JSON) == nil
-}
-
-// fileNumber reads the count of versions with which writers begin a metadata file's name, as in 00042-… or v42.
-func fileNumber(path string) int64 {
-	name := strings.TrimPrefix(uri.Base(path), "v")
-	number, _ := strconv.ParseInt(name[:max(strings.IndexAny(name, "-."), 0)], 10, 64)
-	return number
 }

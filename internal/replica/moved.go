@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
-	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/store"
 )
@@ -52,7 +50,7 @@ func (d Destination) wasWrittenTo(ctx context.Context, l *ledger.Ledger) (bool, 
 	}
 	since := summary.Published.Published.Add(-ledger.ClockSkew)
 	err := d.Store.List(ctx, summary.Origin.Folder, "", func(object store.Object) error {
-		if !strings.Contains(uri.Base(object.Path), ".metadata.json") || object.Modified.Before(since) {
+		if !isMetadataFile(object.Path) || object.Modified.Before(since) {
 			return nil
 		}
 		if _, listed, err := l.File(summary.Relative(object.Path)); listed || err != nil {

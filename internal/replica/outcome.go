@@ -6,11 +6,7 @@ import (
 	"slices"
 
 	"github.com/icemirror/icemirror/internal/config/selection"
-	"github.com/icemirror/icemirror/internal/parallel"
 )
-
-// tablesAtOnce bounds the metadata held in memory. The pool bounds the transfers.
-const tablesAtOnce = 16
 
 // Status is how a command ended for one table. A dry run gives the one that a real run would.
 type Status string
@@ -83,37 +79,4 @@ type Synced struct {
 	Err      error
 	// Alerts are those of the guards that fired, or in a dry run would.
 	Alerts []string
-}
-
-// Units splits items into groups, and units of one for those in no group, in order of first appearance.
-func Units[T any](items []T, groupOf func(T) string) (units [][]T) {
-	position := map[string]int{}
-	for _, item := range items {
-		group := groupOf(item)
-		if i, seen := position[group]; seen && group != "" {
-			units[i] = append(units[i], item)
-			continue
-		}
-		position[group] = len(units)
-		units = append(units, []T{item})
-	}
-	return units
-}
-
-// Each works on a bounded number of tables at once.
-func Each[T any](items []T, work func(T)) {
-	Map(items, func(item T) struct{} {
-		work(item)
-		return struct{}{}
-	})
-}
-
-// Map is Each, and returns the results in the items' order.
-func Map[T, R any](items []T, work func(T) R) []R { return MapAtMost(tablesAtOnce, items, work) }
-
-// MapAtMost is Map with a bound of the caller's.
-func MapAtMost[T, R any](atOnce int, items []T, work func(T) R) []R {
-	// No work fails, so none is cancelled.
-	results, _ := parallel.Map(context.Background(), atOnce, items, func(_ context.Context, item T) (R, error) { return work(item), nil })
-	return results
 }

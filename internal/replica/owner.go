@@ -9,16 +9,18 @@ import (
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 )
 
-func (s Selector) adopt(r *Replica) {
+// applyConfig sets whether the config owns a replica, and the settings that follow from that.
+func (s Selector) applyConfig(r *Replica) {
 	r.Settings = s.Defaults
-	if r.Owned = Owns(s.Tables, r.Source, r.Name); r.Owned {
+	r.Owned = Owns(s.Tables, r.Source, r.Name)
+	if r.Owned {
 		table, _ := s.Tables.Match(r.Source)
 		r.Settings = table.Settings
 	}
 }
 
-// disownStrangers tells a replica that lost its name to another from one that has the same names in another
-// destination catalog. That one comes from elsewhere, and nobody has accepted a table in its place.
+// disownStrangers clears Owned on a replica that only seems to be this config's: it has the same names, but in another
+// destination catalog. Unlike one that was replaced, it comes from another source, and nobody has accepted a table in its place.
 func (s Selector) disownStrangers(replicas []*Replica) {
 	inCatalog := map[string]*Replica{}
 	for _, r := range replicas {

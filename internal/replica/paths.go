@@ -15,22 +15,22 @@ const RewrittenFolder = "_rewritten"
 // of the promoted table's goes back to that one, so that its snapshot stays as the catalog has it.
 type Paths struct {
 	*rewrite.Mapping
-	ledger  *ledger.Ledger
-	summary ledger.Summary
-	doubted int64
+	ledger            *ledger.Ledger
+	summary           ledger.Summary
+	unreliableThrough int64
 }
 
-// PathsOf makes no exception for files that were last listed by receipts up to the number doubted.
-func PathsOf(l *ledger.Ledger, summary ledger.Summary, doubted int64) Paths {
+// PathsOf makes no exception for a file whose last receipt is numbered unreliableThrough or lower, since it may be gone.
+func PathsOf(l *ledger.Ledger, summary ledger.Summary, unreliableThrough int64) Paths {
 	origin := summary.Origin
-	return Paths{rewrite.NewMapping(origin.Location, origin.Folder, origin.ReadFrom), l, summary, doubted}
+	return Paths{rewrite.NewMapping(origin.Location, origin.Folder, origin.ReadFrom), l, summary, unreliableThrough}
 }
 
 // Rewritten implements rewrite.Paths.
 func (p Paths) Rewritten(recorded string) (string, error) {
 	if original, found := p.MadeFrom(recorded); found {
 		record, listed, err := p.ledger.File(p.summary.Relative(original))
-		if err != nil || listed && record.Source == recorded && record.Receipt > p.doubted {
+		if err != nil || listed && record.Source == recorded && record.Receipt > p.unreliableThrough {
 			return original, err
 		}
 	}

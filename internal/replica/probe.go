@@ -187,3 +187,20 @@ func attempt[T any](ctx context.Context, b *breaker, limit time.Duration, call f
 	b.tripped = errors.Is(context.Cause(ctx), ErrSilent) && !b.answered.After(began)
 	return none, context.Cause(ctx)
 }
+
+// ErrSourceDown is a source whose catalog does not answer, or has lost everything.
+var ErrSourceDown = errors.New("the source is down")
+
+// CheckSourceUp tells a catalog that lacks a table from one that is itself gone, which may answer in the same words.
+func CheckSourceUp(ctx context.Context, source catalog.Reader) error {
+	switch namespaces, err := source.Namespaces(ctx); {
+	case errors.Is(err, catalog.ErrDenied):
+		// The right to list is not needed to replicate tables that are named outright.
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w: %w", ErrSourceDown, err)
+	case len(namespaces) == 0:
+		return fmt.Errorf("%w: its catalog answers, but is empty", ErrSourceDown)
+	}
+	return nil
+}

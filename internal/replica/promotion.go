@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
@@ -125,4 +127,41 @@ func UnlessDenied(err error) error {
 		return nil
 	}
 	return err
+}
+
+// TakesWrites reports whether the replica is a primary that engines can commit to.
+func (r *Replica) TakesWrites() bool {
+	return r.State == Promoted || r.State == FailingBack || r.State == PromotedByHand
+}
+
+// SourceWritten returns the time of a commit that the source has taken since the replica became a primary, or else zero.
+func (r *Replica) SourceWritten(source Document, at catalog.Pointer) time.Time {
+	// The store's clock is a better witness than a writer's.
+	written := source.Stored
+	if written.IsZero() {
+		written = time.UnixMilli(source.LastUpdatedMS)
+	}
+	if r.Back != nil && source.Properties[metadata.Receipts] == r.Back.Folder() {
+		// A failback writes to the source too, and others' commits inherit the name of its last version.
+		point, found, _ := r.Back.Point(source.Properties[metadata.Point])
+		if !found || point.Pointer == "" || at.At(point.Pointer) || at.At(point.Metadata) {
+			return time.Time{}
+		}
+		return written.UTC()
+	}
+	promoted := r.known().Stored
+	if fence := r.Summary().Promoted; fence != nil {
+		promoted = fence.Time
+	}
+	if written.Nanosecond() == 0 {
+		// Some stores give whole seconds.
+		promoted = promoted.Truncate(time.Second)
+	}
+	points, _ := r.Points() // With fewer points, the time alone decides.
+	digest := source.SHA256()
+	replicated := slices.ContainsFunc(points, func(point state.Point) bool { return point.Source.MetadataSHA256 == digest })
+	if replicated || written.Before(promoted) {
+		return time.Time{}
+	}
+	return written.UTC()
 }

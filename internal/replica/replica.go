@@ -7,11 +7,14 @@ package replica
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config"
+	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
+	"github.com/icemirror/icemirror/internal/store/scope"
 	"github.com/icemirror/icemirror/state"
 )
 
@@ -103,4 +106,31 @@ func (r *Replica) setNames(source, name string, view bool) error {
 	r.Name, nameErr = catalog.ParseName(name)
 	r.Source.View, r.Name.View = view, view
 	return errors.Join(sourceErr, nameErr)
+}
+
+// Homes are the buckets or folders that the source's table has lived in or, if it is new, is to live in.
+func (r *Replica) Homes() []string {
+	summary := r.Summary()
+	if !IsNew(summary) {
+		return summary.Homes
+	}
+	return []string{HomeOf(summary.Origin.Location)}
+}
+
+// HomeOf is the home of a table that is yet to be written to a folder.
+func HomeOf(folder string) string {
+	return scope.Access{}.Home(FirstFile(folder, ""), folder)
+}
+
+// Registration is the replica's entry under its present names.
+func (r *Replica) Registration() ledger.Registration {
+	return ledger.Registration{
+		UUID: r.Summary().Origin.UUID, Receipts: r.Folder(), Source: r.Source.String(), Table: r.Name.String(), View: r.Name.View,
+	}
+}
+
+// Rename has a replica looked for under other names too. They last only if its Registration is then stored.
+func (r *Replica) Rename(to selection.Table) {
+	r.Source, r.Name, r.Settings, r.Owned = to.Source, to.Destination, to.Settings, true
+	r.registrations = append(slices.Clip(r.registrations), r.Registration())
 }

@@ -29,7 +29,7 @@ type Selector struct {
 	// KeepDocuments leaves each replica its Document. Otherwise all are forgotten.
 	KeepDocuments bool
 	// ByName lets tables that are given by their whole names be found without reading every registration.
-	// The selection then knows nothing of unrelated replicas, so it is not for Kin, Everyone or Damaged.
+	// The selection then knows nothing of unrelated replicas, so do not use its Kin, Everyone, RegisteredNames or Damaged.
 	ByName bool
 }
 
@@ -138,7 +138,7 @@ func (s Selector) inspectOnce(ctx context.Context, d Destination, r *Replica) {
 		return
 	}
 	d.Inspect(ctx, r)
-	s.adopt(r)
+	s.applyConfig(r)
 	if !s.KeepDocuments {
 		r.Forget()
 	}
@@ -248,3 +248,6 @@ func (s Selector) findUnlisted(ctx context.Context, tables []*Replica) (unlisted
 	})
 	return slices.DeleteFunc(candidates, func(r *Replica) bool { return r.Folder() == "" })
 }
+
+// nameTest reports whether a replica is asked for, by its names at the source and at the destination.
+type nameTest func(source, name catalog.Name) bool

@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/pattern"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 )
 
-// selectByName finds tables that are given by their whole names with the same requests in any estate. It reports false
-// unless each name is plainly one replica that the catalog has. All else is for a selection that reads everything.
+// selectByName finds tables that are given by their whole names by the index of names, however many others there are.
+// It reports false unless each name is one replica that the catalog has and that isPlain. The caller then reads everything.
 func (s Selector) selectByName(ctx context.Context, args []string, matches nameTest) (Selection, bool) {
 	if !s.ByName || len(args) == 0 || slices.ContainsFunc(args, isPattern) {
 		return Selection{}, false
@@ -87,6 +86,3 @@ func (s Selector) findAtSource(ctx context.Context, tables []*Replica, args []st
 	}
 	return found, nil
 }
-
-// nameTest reports whether a replica is asked for, by its names at the source and at the destination.
-type nameTest func(source, name catalog.Name) bool

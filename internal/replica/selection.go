@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/ui/progress"
@@ -122,4 +124,31 @@ func (s *Selection) accountFor(args []string) {
 // IsCalled reports whether an argument is one of the replica's whole names, and no pattern.
 func (r *Replica) IsCalled(arg string) bool {
 	return arg == r.Source.String() || arg == r.Name.String()
+}
+
+// Everyone returns the replicas in the warehouse, whatever the arguments were, and whichever config they belong to.
+func (s Selection) Everyone(ctx context.Context) []*Replica {
+	all := s.selector.inspect(ctx, s.registered, func(_, _ catalog.Name) bool { return true })
+	return append(all, s.Unlisted...)
+}
+
+// RegisteredNames are all that replicas in the warehouse have had at the destination.
+func (s Selection) RegisteredNames() map[string]bool {
+	names := map[string]bool{}
+	for _, r := range s.registered {
+		for _, entry := range r.registrations {
+			names[entry.Table] = true
+		}
+	}
+	return names
+}
+
+// SourcesOf returns each of the config's tables that has, or would have, a name at the destination.
+func (s Selection) SourcesOf(name catalog.Name) []selection.Table {
+	return s.selector.Tables.SourcesOf(name)
+}
+
+// IsSpelledOut reports whether the config selects a table by its whole name.
+func (s Selection) IsSpelledOut(source catalog.Name) bool {
+	return slices.ContainsFunc(s.selector.Tables.Named(), func(table selection.Table) bool { return table.Source.String() == source.String() })
 }

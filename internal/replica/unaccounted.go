@@ -25,8 +25,8 @@ const maxTableDepth = 6
 func (d Destination) Unaccounted(ctx context.Context, replicas []*Replica) (warnings []string, _ error) {
 	var since time.Time
 	for _, r := range replicas {
-		if fence := r.Summary().Promoted; fence != nil && (since.IsZero() || fence.Time.Before(since)) {
-			since = fence.Time
+		if fence := r.Summary().Promoted; fence != nil {
+			since = Earliest(since, fence.Time)
 		}
 	}
 	// The warehouse's other tables are nothing to a rehearsal.
@@ -99,7 +99,7 @@ type listing struct {
 func (d Destination) addTablesIn(ctx context.Context, folder string, since time.Time, files map[string]string) (isTable bool, _ error) {
 	var written []store.Object
 	err := d.Store.List(ctx, folder, "", func(object store.Object) error {
-		if uri.Dir(object.Path) != folder || !strings.Contains(uri.Base(object.Path), ".metadata.json") {
+		if uri.Dir(object.Path) != folder || !isMetadataFile(object.Path) {
 			return nil
 		}
 		isTable = true

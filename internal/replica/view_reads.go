@@ -95,11 +95,13 @@ func (c ViewCheck) Follow(reference view.Reference) (selection.Table, []ViewFaul
 		if !strings.EqualFold(levels[0], c.DestinationCatalog) {
 			faults = append(faults, c.namesCatalog(levels))
 		}
-		if levels = levels[1:]; len(faults) > 0 && c.isOtherCatalog(reference.Levels[0]) {
+		levels = levels[1:]
+		if len(faults) > 0 && c.isOtherCatalog(reference.Levels[0]) {
 			return selection.Table{}, faults
 		}
 	} else if fault, found := c.checkDefaultCatalog(); found {
-		if faults = append(faults, fault); c.isOtherCatalog(c.Replica.Catalog) {
+		faults = append(faults, fault)
+		if c.isOtherCatalog(c.Replica.Catalog) {
 			return selection.Table{}, faults
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/parallel"
+	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/store"
 )
 
@@ -19,6 +20,9 @@ type Chain struct {
 	Store     store.Store
 	Warehouse string
 }
+
+// ChainOf returns the reports of a destination.
+func ChainOf(d replica.Destination) Chain { return Chain{Store: d.Store, Warehouse: d.Warehouse} }
 
 // Stored is a report's JSON file.
 type Stored struct {

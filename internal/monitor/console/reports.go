@@ -44,7 +44,7 @@ type reportsPage struct {
 
 func (c *Console) chain() report.Chain {
 	destination, _ := c.subject.Destination()
-	return report.Chain{Store: destination.Store, Warehouse: destination.Warehouse}
+	return report.ChainOf(destination)
 }
 
 func (c *Console) explain(err error) string {

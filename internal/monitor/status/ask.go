@@ -23,12 +23,6 @@ const (
 // ErrNoReplicator says that the config has no listen address, or that nothing listens there.
 var ErrNoReplicator = errors.New("no replicator listens")
 
-// Ask is AskReplicator, for callers that have no use for the reason.
-func Ask(ctx context.Context, cfg *config.Config) (report Report, answered bool) {
-	report, err := AskReplicator(ctx, cfg)
-	return report, err == nil
-}
-
 // AskReplicator returns the report of the replicator at the config's listen address, if it runs on this
 // very config and has found its tables. Any error but ErrNoReplicator is a sentence to show the user.
 func AskReplicator(ctx context.Context, cfg *config.Config) (Report, error) {

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -73,13 +72,14 @@ func (t *Table) showStanding(standing report.Standing) {
 	drill := standing.Last[string(report.Drill)]
 	t.Drill = Drill{Time: drill.Time, Verdict: drill.Verdict, Recovery: drill.Recovery, Report: drill.Number, Why: drill.Why}
 	open := slices.DeleteFunc(slices.Clone(standing.Damage), report.Damage.OnlyEarlier)
-	if t.EarlierDamage = len(standing.Damage) - len(open); len(open) == 0 {
+	t.EarlierDamage = len(standing.Damage) - len(open)
+	if len(open) == 0 {
 		return
 	}
 	oldest := open[0]
 	t.Damage = Damage{
 		Count: len(open), Since: oldest.Found.Time, Report: oldest.Found.Number,
-		Remedy: oldest.Remedy(replica.Argument(cmp.Or(t.Replica, t.Name))),
+		Remedy: oldest.Remedy(replica.Argument(t.replicaName())),
 	}
 	for _, damage := range open[:min(len(open), findingsShown)] {
 		t.Damage.Findings = append(t.Damage.Findings, damage.Finding)
@@ -94,7 +94,7 @@ func (v Verification) Depth() string {
 	return v.Level
 }
 
-// drillGrace is the part of drill.every by which a drill may be late.
+// drillGrace divides drill.every to give the time by which a drill may be late.
 const drillGrace = 2
 
 // drillDeadline is when a table that was last drilled at a time becomes overdue. One that never was is due since its first version.

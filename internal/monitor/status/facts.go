@@ -90,7 +90,7 @@ func (t *Table) ShowReceipts(summary ledger.Summary) {
 		return
 	}
 	t.UUID, t.Folder, t.Pins = summary.Origin.UUID, summary.Origin.Folder, nil
-	t.Hold = holdOf(summary.Hold)
+	t.Hold = holdOf(summary)
 	for _, pin := range replica.Pins(summary) {
 		t.Pins = append(t.Pins, Pin{
 			Name: pin.Name(), Reason: pin.Reason, Time: pin.Since, Until: pin.Until, Guard: pin.Kind == replica.GuardPin,

@@ -1,10 +1,8 @@
 package status
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/replica"
@@ -34,14 +32,15 @@ type Hold struct {
 	Time   time.Time `json:"time"`
 }
 
-func holdOf(mark *ledger.Mark) Hold {
+func holdOf(summary ledger.Summary) Hold {
+	mark := summary.Hold
 	if mark == nil {
 		return Hold{}
 	}
 	hold := Hold{Cause: ByRestore, Reason: mark.Reason, Time: mark.Time}
 	if mark.Subject != "" {
 		hold.Cause = ByRecreation
-	} else if strings.HasPrefix(mark.Reason, string(ByPause)) {
+	} else if replica.IsPaused(summary) {
 		hold.Cause = ByPause
 	}
 	return hold
@@ -76,8 +75,7 @@ func (t *Table) held(r *Report) (text, next string) {
 	case t.State != Held || t.Hold.Cause == ByPause:
 		return "", ""
 	case t.Hold.Cause == ByRecreation:
-		name := cmp.Or(t.Replica, t.Name)
-		return replica.RecreatedText(t.Hold.Reason, name), "icemirror restore " + replica.Argument(name)
+		return replica.RecreatedText(t.Hold.Reason, t.replicaName()), t.replicaCommand("restore")
 	}
 	return inState(Held)(t, r)
 }
@@ -86,7 +84,7 @@ func (t *Table) paused(*Report) (text, next string) {
 	if t.State != Held || t.Hold.Cause != ByPause {
 		return "", ""
 	}
-	next = "icemirror release " + replica.Argument(cmp.Or(t.Replica, t.Name))
+	next = t.replicaCommand("release")
 	return fmt.Sprintf("replication is %s; to follow the source again, run `%s`", t.Hold.Reason, next), next
 }
 
@@ -132,7 +130,7 @@ func (t *Table) possibleAttack(r *Report) (text, next string) {
 		return "", ""
 	case t.State == Held:
 		// There is nothing left to pause.
-		return replica.AttackText(len(r.together)), "icemirror restore " + replica.Argument(cmp.Or(t.Replica, t.Name))
+		return replica.AttackText(len(r.together)), t.replicaCommand("restore")
 	}
 	return replica.AttackText(len(r.together)), "icemirror pause"
 }

@@ -14,11 +14,18 @@ func (t *Table) command(words string) string {
 	return "icemirror " + words + " " + replica.Argument(t.Name)
 }
 
+// replicaCommand is command with the name at the destination.
+func (t *Table) replicaCommand(words string) string {
+	return "icemirror " + words + " " + replica.Argument(t.replicaName())
+}
+
+func (t *Table) replicaName() string { return cmp.Or(t.Replica, t.Name) }
+
 func (t *Table) wayOn() string {
 	if t.Lifecycle == "" {
 		return ""
 	}
-	return t.Lifecycle.Next(t.Name, cmp.Or(t.Replica, t.Name))
+	return t.Lifecycle.Next(t.Name, t.replicaName())
 }
 
 func inLifecycle(states ...replica.State) func(*Table, *Report) (string, string) {

@@ -33,7 +33,7 @@ func (s Survey) Report(ctx context.Context, args []string) (all Report, err erro
 		// A check that has only just ended may be news to the replicator.
 		ctx, cancel := context.WithTimeout(ctx, s.Selector.Source.Timeout)
 		defer cancel()
-		follower := report.Follower{Chain: s.chain()}
+		follower := report.Follower{Chain: report.ChainOf(s.Selector.Destination)}
 		if standings, err := follower.Update(ctx); err == nil && follower.Head() > all.ReportsRead {
 			all.ShowStandings(standings, s.Config.Drill.Every)
 		}
@@ -47,17 +47,12 @@ func (s Survey) Report(ctx context.Context, args []string) (all Report, err erro
 	return all, nil
 }
 
-func (s Survey) chain() report.Chain {
-	destination := s.Selector.Destination
-	return report.Chain{Store: destination.Store, Warehouse: destination.Warehouse}
-}
-
 func (s Survey) workOut(ctx context.Context, args []string) (Report, error) {
 	selected, err := s.Selector.Select(ctx, args)
 	if err != nil {
 		return Report{}, err
 	}
-	standings, err := s.chain().Standings(ctx)
+	standings, err := report.ChainOf(s.Selector.Destination).Standings(ctx)
 	if err != nil {
 		return Report{}, fmt.Errorf("read the last verifications: %w", err)
 	}

@@ -91,7 +91,7 @@ func (c *clone) hold(ctx context.Context) (release func(), err error) {
 
 func (c *clone) register(ctx context.Context, version replica.Document) (err error) {
 	if c.folder, err = c.destination.CloneFolder(ctx, c.Clone); err == nil {
-		c.at, err = c.destination.RegisterClone(ctx, c.Clone, uri.Join(c.folder, CloneSubfolder), version)
+		c.at, err = c.destination.RegisterClone(ctx, c.Clone, uri.Join(c.folder, replica.DrillSubfolder), version)
 	}
 	c.registered = err == nil
 	return err

@@ -16,7 +16,7 @@ const (
 // followReports keeps up with the warehouse's reports.
 func (l *Loop) followReports(ctx context.Context, g *generation) {
 	destination := g.Engine.Destination
-	follower := report.Follower{Chain: report.Chain{Store: destination.Store, Warehouse: destination.Warehouse}}
+	follower := report.Follower{Chain: report.ChainOf(destination)}
 	for failures := 0; ctx.Err() == nil; {
 		standings, err := follower.Update(ctx)
 		l.takeStandings(ctx, g, standings, follower.Head(), err)

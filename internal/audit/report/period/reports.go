@@ -31,7 +31,7 @@ func (b *builder) readReports(ctx context.Context) error {
 	standings := report.Standings{}
 	var before report.Stored
 	begun := false
-	for stored, err := range (report.Chain{Store: b.Destination.Store, Warehouse: b.Destination.Warehouse}).All(ctx) {
+	for stored, err := range report.ChainOf(b.Destination).All(ctx) {
 		if err != nil {
 			return fmt.Errorf("read the reports: %w", err)
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 )
 
-// registering is how long a pin lasts whose table may never come to be.
-const registering = 10 * time.Minute
+// registeringLease is how long a pin lasts whose table may never come to be.
+const registeringLease = 10 * time.Minute
 
 // name gives each table the name of the separate table that is to be made of it.
 func (r Restorer) name(tables []*table) error {
@@ -77,7 +77,7 @@ func (r restoration) aside(ctx context.Context, t *table) error {
 	}
 	// A table that had this name, and was renamed, may rest on the same pin.
 	if !clone.Pin.IsSet(l.Summary()) {
-		clone.Pin.Until = time.Now().Add(registering)
+		clone.Pin.Until = time.Now().Add(registeringLease)
 	}
 	if err := clone.Pin.Set(ctx, l); err != nil {
 		return err

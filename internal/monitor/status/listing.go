@@ -35,7 +35,8 @@ func (r *Report) Add(rows []Table) {
 	}
 	for _, row := range rows {
 		if !named[row.Name] {
-			named[row.Name], r.Tables = true, append(r.Tables, row)
+			named[row.Name] = true
+			r.Tables = append(r.Tables, row)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package replica
 
 import (
 	"context"
-	"errors"
 
 	"github.com/icemirror/icemirror/internal/catalog"
 )
@@ -13,7 +12,7 @@ func (d Destination) Maintain(ctx context.Context, name catalog.Name) (warning s
 	if !ok {
 		return ""
 	}
-	// A table that cannot be read is its command's news.
+	// If the table cannot be read, the calling command reports that itself.
 	at, _ := d.Load(ctx, name)
 	if at == nil {
 		return ""
@@ -36,21 +35,22 @@ func (d Destination) Removal(ctx context.Context) string {
 	return ""
 }
 
-// LoadToCreate is Load for a caller that does nothing with an absent name but create it.
-// A name that may be hidden passes for absent, since the create then fails.
-func (d Destination) LoadToCreate(ctx context.Context, name catalog.Name) (*catalog.Pointer, error) {
-	at, err := d.Load(ctx, name)
-	if errors.Is(err, catalog.ErrHidden) {
-		return nil, nil
+func (d Destination) placements() catalog.Placement {
+	if placer, ok := d.Catalog.(catalog.Placer); ok {
+		return placer.Placements()
 	}
-	return at, err
+	return catalog.Placement{}
 }
 
-// withMetadata gives a catalog.Mirror the version that it is to replace. One that is lost must not stop the swap.
-func (d Destination) withMetadata(ctx context.Context, from catalog.Pointer) catalog.Pointer {
-	if _, ok := d.Catalog.(catalog.Mirror); ok {
-		document, _ := ReadFile(ctx, d.Store, from.Location)
-		from.Metadata = document.JSON
+// Managed reports whether the catalog owns its tables' folders, and maintains the tables.
+func (d Destination) Managed() bool { return d.placements().Managed }
+
+// Place asks the catalog where a table's files go. Most leave that to us, and give no folder.
+func (d Destination) Place(ctx context.Context, name catalog.Name, uuid string) (catalog.Placement, error) {
+	placer, ok := d.Catalog.(catalog.Placer)
+	if !ok {
+		return catalog.Placement{}, nil
 	}
-	return from
+	placement, err := placer.Place(ctx, name, Segment(uuid))
+	return placement, d.catalogError(err)
 }

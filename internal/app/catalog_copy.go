@@ -18,13 +18,13 @@ func (l *Link) CatalogCopier() catalogcopy.Copier {
 	}
 }
 
-// copyCatalogBack does nothing unless a table goes home, so that the operator has been asked.
+// copyCatalogBack does nothing unless a table is failed back, so that the operator has been asked.
 func (l *Link) copyCatalogBack(ctx context.Context, args []string, results []*failback.Result, dryRun bool) []catalogcopy.Change {
 	var tables []selection.Table
 	for _, result := range results {
 		name, err := catalog.ParseName(result.Table)
-		goesHome := result.Changes && (result.Status == failback.Following || result.Status == failback.Finished)
-		if table, selected := l.Selector.Match(name); err == nil && selected && goesHome {
+		failsBack := result.Changes && (result.Status == failback.Following || result.Status == failback.Finished)
+		if table, selected := l.Selector.Match(name); err == nil && selected && failsBack {
 			tables = append(tables, table)
 		}
 	}
