@@ -50,7 +50,7 @@ func carryOut[T any, R interface {
 	}
 	p := v.page(cmd, output, err)
 	p.next.command = link.Redactor.Redact(p.next.command)
-	unprinted := show(cmd, v.json, withChanges[R]{output, output.Around}, p)
+	unprinted := show(cmd, v.json, withChanges[R]{output, output.CatalogChanges}, p)
 	end := exitFor(output.Outcomes())
 	if end == nil && hookFailed(output.Hook) {
 		end = exitPartial

@@ -58,7 +58,7 @@ icemirror failback --finish`),
 				}
 				command := link.Failback(options)
 				if options.Finish {
-					command.After = link.AfterMove(app.ByFailback, hook)
+					command.RunHook = link.HookFor(app.ByFailback, hook)
 				}
 				return carryOut(cmd, link, command, tables, v)
 			})
@@ -98,7 +98,7 @@ func describeFailback(output failbackOutput, typed commandLine) *page {
 		}
 		p.add(e)
 	}
-	for _, change := range output.Around {
+	for _, change := range output.CatalogChanges {
 		p.remark("%s %s  %s", change.Kind, change.Name, change.Summary())
 		if change.Warning != "" {
 			p.remark("  warning: %s", change.Warning)

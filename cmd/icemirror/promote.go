@@ -55,14 +55,14 @@ icemirror promote sales.orders --undo`),
 				v.question = "Have these tables' writers stopped, so that they can follow the source again?"
 				return g.onBothSides(cmd, func(link *app.Link) error {
 					command := link.Undo()
-					command.After = link.AfterMove(app.ByUndo, hook)
+					command.RunHook = link.HookFor(app.ByUndo, hook)
 					return carryOut(cmd, link, command, tables, v)
 				})
 			}
 			return g.atSite(cmd, func(link *app.Link) error {
 				promoter.BehindSince = lastKnown(cmd.Context(), link.Config)
 				command := link.Promote(promoter)
-				command.After = link.AfterMove(app.ByPromotion, hook)
+				command.RunHook = link.HookFor(app.ByPromotion, hook)
 				if skipSource {
 					command.NoSource = replica.ErrNotAsked
 				}

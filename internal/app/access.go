@@ -113,7 +113,7 @@ func (l *Link) FollowGrants(ctx context.Context, args []string) (outcomes []repl
 		return []replica.Outcome{{Warnings: []string{"no grants were recorded: " + err.Error()}}}
 	}
 	// A pass takes in the other members of a group. What else is wrong with a replica is the pass's to say.
-	selected.Tables = slices.DeleteFunc(slices.Concat(selected.Tables, selected.Mates), func(r *replica.Replica) bool {
+	selected.Tables = slices.DeleteFunc(slices.Concat(selected.Tables, selected.OtherMembers), func(r *replica.Replica) bool {
 		return !r.Owned || r.Allows(replica.Grant) != nil
 	})
 	for _, recording := range l.recordGrants(ctx, selected.Tables, false) {

@@ -100,7 +100,7 @@ func (l *Link) ScheduledDrill(due map[string]bool) Command[*drill.Result] {
 			if (due[r.Source.String()] || l.Config.Drill.Together) && !r.State.IsPromoted() {
 				tables = append(tables, r)
 			} else {
-				selected.Mates = append(selected.Mates, r)
+				selected.OtherMembers = append(selected.OtherMembers, r)
 			}
 		}
 		selected.Tables = tables

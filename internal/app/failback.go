@@ -27,7 +27,7 @@ func (l *Link) Undo() Command[*recovery.Result] {
 func (l *Link) Failback(options failback.Options) Command[*failback.Result] {
 	return Command[*failback.Result]{
 		Kind: report.Failback, Entry: (*failback.Result).Entry, Method: options.Method(), Answers: (*failback.Result).Answers,
-		Around: l.copyCatalogBack, KeepDocuments: true,
+		CopyCatalog: l.copyCatalogBack, KeepDocuments: true,
 		Work: func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []*failback.Result) ([]*failback.Result, error) {
 			operator := l.operator(options)
 			operator.Agreed = strandedIn(agreed, func(result *failback.Result) []recovery.Stranded { return result.Stranded })

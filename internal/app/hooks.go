@@ -103,8 +103,8 @@ type mover struct {
 	link *Link
 }
 
-// AfterMove returns the Command.After of a command that makes the move.
-func (l *Link) AfterMove(move Move, options HookOptions) AfterFunc {
+// HookFor returns the Command.RunHook of a command that makes the move.
+func (l *Link) HookFor(move Move, options HookOptions) HookFunc {
 	return mover{move, options, l}.after
 }
 

@@ -38,13 +38,13 @@ type Command[R Result] struct {
 	IfNone error
 	// Work does the command, or in a dry run says what it would do. Agreed is the plan that the operator said yes to, if any.
 	Work func(ctx context.Context, selected replica.Selection, dryRun bool, agreed []R) ([]R, error)
-	// Around, if set, follows Work, and copies what the catalog holds around its tables.
-	Around func(ctx context.Context, args []string, results []R, dryRun bool) []catalogcopy.Change
+	// CopyCatalog, if set, follows Work, and copies what the catalog holds around its tables.
+	CopyCatalog func(ctx context.Context, args []string, results []R, dryRun bool) []catalogcopy.Change
 	// Ask, if set, shows a plan that changes something, and returns nil if the operator agrees to it.
 	Ask    func(plan Output[R]) error
 	DryRun bool
-	// After, if set, follows up the work.
-	After AfterFunc
+	// RunHook, if set, comes last, once all results are known.
+	RunHook HookFunc
 
 	// Kind, if set, is that of the report which a real run leaves, with Method and an Entry for each table.
 	Kind   report.Kind
@@ -62,8 +62,8 @@ type Command[R Result] struct {
 	Reason string
 }
 
-// AfterFunc runs a hook, or in a dry run says that it would. It returns nil if the config has none.
-type AfterFunc func(ctx context.Context, selected replica.Selection, results []replica.Result, dryRun bool) *Hook
+// HookFunc runs a hook, or in a dry run says that it would. It returns nil if the config has none.
+type HookFunc func(ctx context.Context, selected replica.Selection, results []replica.Result, dryRun bool) *Hook
 
 // Output is what a command did, with no secret in it. Its JSON is what the command prints.
 type Output[R Result] struct {
@@ -71,8 +71,8 @@ type Output[R Result] struct {
 	DryRun bool             `json:"dry_run,omitempty"`
 	Hook   *Hook            `json:"hook,omitempty"`
 	Report report.Published `json:"report,omitzero"`
-	// Around are the changes to namespaces, owners and descriptions.
-	Around []catalogcopy.Change `json:"-"`
+	// CatalogChanges are the changes to namespaces, owners and descriptions.
+	CatalogChanges []catalogcopy.Change `json:"-"`
 	// Unstored says that the report did not get everywhere.
 	Unstored error `json:"-"`
 }
@@ -207,9 +207,9 @@ func premisesOf(selected replica.Selection) map[string]premises {
 func (r runner[R]) work(ctx context.Context, selected replica.Selection, dryRun bool, agreed []R) (Output[R], error) {
 	results, err := r.Work(ctx, selected, dryRun, agreed)
 	output := Output[R]{Tables: append([]R{}, results...), DryRun: dryRun}
-	if r.Around != nil {
-		output.Around = r.Around(ctx, r.Args, results, dryRun)
-		report.Scrub(&output.Around, r.link.Redactor)
+	if r.CopyCatalog != nil {
+		output.CatalogChanges = r.CopyCatalog(ctx, r.Args, results, dryRun)
+		report.Scrub(&output.CatalogChanges, r.link.Redactor)
 	}
 	for _, leftOut := range selected.LeftOut {
 		if r.Answers != nil && slices.ContainsFunc(results, func(result R) bool { return r.Answers(result, leftOut.Table) }) {
@@ -225,12 +225,12 @@ func (r runner[R]) work(ctx context.Context, selected replica.Selection, dryRun 
 	}
 	slices.SortStableFunc(output.Tables, func(a, b R) int { return cmp.Compare(a.Common().Table, b.Common().Table) })
 	report.Scrub(&output.Tables, r.link.Redactor)
-	if r.After != nil && err == nil {
+	if r.RunHook != nil && err == nil {
 		var results []replica.Result
 		for _, result := range output.Tables {
 			results = append(results, result)
 		}
-		output.Hook = r.After(ctx, selected, results, dryRun)
+		output.Hook = r.RunHook(ctx, selected, results, dryRun)
 		report.Scrub(&output.Hook, r.link.Redactor)
 	}
 	return output, err
@@ -246,7 +246,7 @@ func (r runner[R]) report(ctx context.Context, started time.Time, output Output[
 	if r.Kind.HasOperator() {
 		account.Facts = append(report.Operator(r.Reason), output.Hook.facts()...)
 	}
-	account.Facts = append(account.Facts, factsOf(output.Around)...)
+	account.Facts = append(account.Facts, factsOf(output.CatalogChanges)...)
 	for _, result := range output.Tables {
 		account.Tables = append(account.Tables, r.Entry(result))
 	}

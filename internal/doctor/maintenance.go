@@ -78,7 +78,7 @@ func (e *exam) checkRemoval(ctx context.Context) {
 	if !e.Engine.Destination.Managed() {
 		return
 	}
-	removal, _ := fetch(ctx, e, func(ctx context.Context) (string, error) { return e.Engine.Destination.Removal(ctx), nil })
+	removal, _ := fetch(ctx, e, func(ctx context.Context) (string, error) { return e.Engine.Destination.AutomaticRemoval(ctx), nil })
 	if removal == "" {
 		e.note(check, OK, "the service removes no file, so recovery points last, and retired files stay", "")
 		return

@@ -28,9 +28,9 @@ func unitsOf(tables []*table, selected replica.Selection, split bool) [][]*table
 	})
 	for _, unit := range units {
 		var others []string
-		for _, mate := range selected.Mates {
-			if mate.Settings.Group == unit[0].group {
-				others = append(others, mate.Name.String())
+		for _, member := range selected.OtherMembers {
+			if member.Settings.Group == unit[0].group {
+				others = append(others, member.Name.String())
 			}
 		}
 		if len(others) > 0 {

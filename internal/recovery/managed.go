@@ -60,7 +60,7 @@ func (r restoration) untaken(ctx context.Context, t *table, found []candidate) (
 
 // checkSharing refuses a separate table on files that the service would remove under it.
 func (r restoration) checkSharing(ctx context.Context) error {
-	if removal := r.Destination.Removal(ctx); removal != "" {
+	if removal := r.Destination.AutomaticRemoval(ctx); removal != "" {
 		return fmt.Errorf("--as is not supported here, because the new table would rest on the replica's files, and %s; "+
 			"or restore in place, without --as", removal)
 	}
@@ -76,7 +76,7 @@ func (r restoration) maintain(ctx context.Context, t *table) {
 	if t.As != "" {
 		name = t.clone().Name
 	}
-	if warning := r.Destination.Maintain(ctx, name); warning != "" {
+	if warning := r.Destination.AdjustMaintenance(ctx, name); warning != "" {
 		t.Warn("%s", warning)
 	}
 }
@@ -87,7 +87,7 @@ func (p promotion) maintain(ctx context.Context, tables []*table) {
 		if p.dryRun || t.Status == replica.Failed {
 			return
 		}
-		if warning := p.Destination.Maintain(ctx, t.replica.Name); warning != "" {
+		if warning := p.Destination.AdjustMaintenance(ctx, t.replica.Name); warning != "" {
 			t.Warn("%s; then run `icemirror promote %s --yes` again", warning, t.argument())
 		}
 	})

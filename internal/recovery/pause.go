@@ -36,8 +36,8 @@ func PauseAll(ctx context.Context, selected replica.Selection, reason string, dr
 		if err := result.pause(ctx, reason, dryRun); err != nil {
 			result.Fail(fmt.Errorf("it is not paused: %w", err))
 		}
-		if group := r.Settings.Group; result.Hold != "" && slices.ContainsFunc(selected.Mates, func(mate *replica.Replica) bool {
-			return mate.Settings.Group == group && mate.Summary().Hold == nil
+		if group := r.Settings.Group; result.Hold != "" && slices.ContainsFunc(selected.OtherMembers, func(member *replica.Replica) bool {
+			return member.Settings.Group == group && member.Summary().Hold == nil
 		}) {
 			result.Warn("the other members of the group %s go on, and the group gets no new cut", group)
 		}

@@ -18,8 +18,8 @@ func (d Destination) Limits(ctx context.Context) (catalog.Limits, error) {
 	return limits, d.catalogError(err)
 }
 
-// Holds refuses a version that the catalog cannot hold.
-func (d Destination) Holds(ctx context.Context, version Document) error {
+// CheckFormat refuses a version that the catalog cannot hold.
+func (d Destination) CheckFormat(ctx context.Context, version Document) error {
 	limits, err := d.Limits(ctx)
 	if limits.NewestFormat == 0 || version.FormatVersion <= limits.NewestFormat {
 		return err

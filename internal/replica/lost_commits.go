@@ -84,8 +84,8 @@ func (h *histories) add(version Found) {
 	}
 }
 
-// PassesBy reports whether the catalog's table shows that it was not made from a version which it once had.
-func (r *Replica) PassesBy(snapshot *int64, file string) bool {
+// HistorySkips reports whether the catalog's table shows that it was not made from a version which it once had.
+func (r *Replica) HistorySkips(snapshot *int64, file string) bool {
 	keepsHistory := r.Document.Properties[metadata.History] != metadata.HistoryCurrent
 	if r.Pointer.Location == file || !keepsHistory || r.Document.ComesFrom(snapshot, file) {
 		return false

@@ -6,8 +6,8 @@ import (
 	"github.com/icemirror/icemirror/internal/catalog"
 )
 
-// Maintain makes the service's own jobs suit the role that a table has now. It returns a warning if they may not.
-func (d Destination) Maintain(ctx context.Context, name catalog.Name) (warning string) {
+// AdjustMaintenance makes the service's own jobs suit the role that a table has now. It returns a warning if they may not.
+func (d Destination) AdjustMaintenance(ctx context.Context, name catalog.Name) (warning string) {
 	maintainer, ok := d.Catalog.(catalog.Maintainer)
 	if !ok {
 		return ""
@@ -27,8 +27,8 @@ func (d Destination) Maintain(ctx context.Context, name catalog.Name) (warning s
 	return ""
 }
 
-// Removal says when the service deletes files that a table's current version does not reach. It is empty if it does not.
-func (d Destination) Removal(ctx context.Context) string {
+// AutomaticRemoval says when the service deletes files that a table's current version does not reach. It is empty if it does not.
+func (d Destination) AutomaticRemoval(ctx context.Context) string {
 	if remover, ok := d.Catalog.(catalog.Remover); ok {
 		return remover.Removal(ctx)
 	}

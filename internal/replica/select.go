@@ -29,7 +29,7 @@ type Selector struct {
 	// KeepDocuments leaves each replica its Document. Otherwise all are forgotten.
 	KeepDocuments bool
 	// ByName lets tables that are given by their whole names be found without reading every registration.
-	// The selection then knows nothing of unrelated replicas, so do not use its Kin, Everyone, RegisteredNames or Damaged.
+	// The selection then knows nothing of unrelated replicas, so do not use its Kin, AllInWarehouse, RegisteredNames or Damaged.
 	ByName bool
 }
 
@@ -55,7 +55,7 @@ func (s Selector) Select(ctx context.Context, args []string) (Selection, error) 
 	}
 	chosen := s.choose(ctx, registered, args, matches)
 	chosen.Damaged = damaged
-	chosen.Mates = s.mates(ctx, registered, chosen.Tables, matches)
+	chosen.OtherMembers = s.otherMembers(ctx, registered, chosen.Tables, matches)
 	chosen.Listing, chosen.ListingErr = s.listSource(ctx, chosen.Tables, args)
 	if len(chosen.Retired) > 0 {
 		chosen.Listing.Problems = s.Destination.ExcuseRetired(ctx, chosen.Listing.Problems)
@@ -177,7 +177,7 @@ func oneForEachName(replicas []*Replica, args []string) (tables, former []*Repli
 	return tables, former
 }
 
-func (s Selector) mates(ctx context.Context, registered, tables []*Replica, asked nameTest) []*Replica {
+func (s Selector) otherMembers(ctx context.Context, registered, tables []*Replica, asked nameTest) []*Replica {
 	groups := map[string]bool{}
 	for _, r := range tables {
 		groups[r.Settings.Group] = r.Settings.Group != ""
@@ -186,8 +186,8 @@ func (s Selector) mates(ctx context.Context, registered, tables []*Replica, aske
 		table, _ := s.Tables.Match(source)
 		return groups[table.Settings.Group] && Owns(s.Tables, source, name) && !asked(source, name)
 	})
-	mates, _ := oneForEachName(slices.DeleteFunc(found, func(r *Replica) bool { return r.State == Retired }), nil)
-	return mates
+	otherMembers, _ := oneForEachName(slices.DeleteFunc(found, func(r *Replica) bool { return r.State == Retired }), nil)
+	return otherMembers
 }
 
 func (s Selector) listSource(ctx context.Context, tables []*Replica, args []string) (selection.Choice, error) {

@@ -27,7 +27,7 @@ func estateOf(t *testing.T, tables int) *passtest.Pair {
 
 // described is what a command would work on, by the folders of the receipts.
 type described struct {
-	Tables, Former, Mates, LeftOut []string
+	Tables, Former, OtherMembers, LeftOut []string
 }
 
 func selectAs(t *testing.T, pair *passtest.Pair, byName bool, args ...string) (d described, requests int) {
@@ -45,7 +45,7 @@ func selectAs(t *testing.T, pair *passtest.Pair, byName bool, args ...string) (d
 		}
 		return all
 	}
-	d = described{Tables: describe(selected.Tables), Former: describe(selected.Former), Mates: describe(selected.Mates)}
+	d = described{Tables: describe(selected.Tables), Former: describe(selected.Former), OtherMembers: describe(selected.OtherMembers)}
 	for _, leftOut := range selected.LeftOut {
 		d.LeftOut = append(d.LeftOut, leftOut.Error)
 	}

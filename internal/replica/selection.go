@@ -35,8 +35,8 @@ type Selection struct {
 	Former []*Replica
 	// Retired are the retired replicas that are not among Tables, since nothing asks for them.
 	Retired []*Replica
-	// Mates are the other members of the tables' groups.
-	Mates []*Replica
+	// OtherMembers are the other members of the tables' groups.
+	OtherMembers []*Replica
 	// Others match the arguments, and are not this config's.
 	Others []*Replica
 	// LeftOut is what was asked for and could not be found. Each keeps the command from succeeding.
@@ -63,7 +63,7 @@ func (s Selection) All() []*Replica {
 
 // Members returns all replicas in one of the selected tables' groups.
 func (s Selection) Members(group string) []*Replica {
-	return slices.DeleteFunc(slices.Concat(s.Tables, s.Mates), func(r *Replica) bool {
+	return slices.DeleteFunc(slices.Concat(s.Tables, s.OtherMembers), func(r *Replica) bool {
 		return r.Settings.Group != group || r.State == NoReplica
 	})
 }
@@ -126,8 +126,8 @@ func (r *Replica) IsCalled(arg string) bool {
 	return arg == r.Source.String() || arg == r.Name.String()
 }
 
-// Everyone returns the replicas in the warehouse, whatever the arguments were, and whichever config they belong to.
-func (s Selection) Everyone(ctx context.Context) []*Replica {
+// AllInWarehouse returns the replicas in the warehouse, whatever the arguments were, and whichever config they belong to.
+func (s Selection) AllInWarehouse(ctx context.Context) []*Replica {
 	all := s.selector.inspect(ctx, s.registered, func(_, _ catalog.Name) bool { return true })
 	return append(all, s.Unlisted...)
 }

@@ -64,7 +64,7 @@ func (s *run) topFiles(ctx context.Context, t *target) (paths []string) {
 // mustLookAgain reports whether a copy took so long that the service may have removed its first files. The next
 // attempt looks for them. One that copied less than those before it is such a look, and goes on to publish.
 func (s *run) mustLookAgain(ctx context.Context, pass *Pass, began time.Time) bool {
-	return time.Since(began) > lookAgainAfter && pass.files.Done().BytesCopied > s.result.Totals.BytesCopied && s.to.Removal(ctx) != ""
+	return time.Since(began) > lookAgainAfter && pass.files.Done().BytesCopied > s.result.Totals.BytesCopied && s.to.AutomaticRemoval(ctx) != ""
 }
 
 // withRemovalWarning keeps a guard's alert from promising what a pin cannot do.
@@ -72,7 +72,7 @@ func (s *run) withRemovalWarning(ctx context.Context, alert string) string {
 	if alert == "" {
 		return ""
 	}
-	if removal := s.to.Removal(ctx); removal != "" {
+	if removal := s.to.AutomaticRemoval(ctx); removal != "" {
 		return alert + "; restore it now if you need it, because no pin holds here: " + removal
 	}
 	return alert

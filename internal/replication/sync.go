@@ -104,7 +104,7 @@ func (s *run) resolve(ctx context.Context, at *catalog.Pointer, source reading) 
 		return version, nil, err
 	}
 	version.Observed = source.at
-	if err := s.to.Holds(ctx, version.Document); err != nil {
+	if err := s.to.CheckFormat(ctx, version.Document); err != nil {
 		return version, nil, err
 	}
 	if t, err = s.chooseTarget(ctx, current, version); err != nil {

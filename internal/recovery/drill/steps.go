@@ -47,7 +47,7 @@ func (r *rehearsal) register(ctx context.Context) (detail string, err error) {
 
 func (r *rehearsal) registerClone(ctx context.Context, version replica.Document) error {
 	err := r.clone.register(ctx, version)
-	if warning := r.Destination.Maintain(ctx, r.clone.Name); warning != "" {
+	if warning := r.Destination.AdjustMaintenance(ctx, r.clone.Name); warning != "" {
 		r.Warn("%s", warning)
 	}
 	return err

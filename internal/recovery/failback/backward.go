@@ -29,7 +29,7 @@ func (t *table) bringBack(ctx context.Context) (returned state.Point, _ error) {
 	if err != nil {
 		return returned, err
 	}
-	if ours && r.PassesBy(returned.SnapshotID, returned.Source.Metadata) {
+	if ours && r.HistorySkips(returned.SnapshotID, returned.Source.Metadata) {
 		t.Warn("the promoted table has lost commits that were brought back, so its catalog may have been put back from a backup")
 		ours = false
 	}

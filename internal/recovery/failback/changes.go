@@ -68,7 +68,7 @@ func (o Operator) findChanges(ctx context.Context, tables []*table, selected rep
 	c := &changes{op: o, selected: selected, dryRun: dryRun, asked: asked, tables: tables}
 	c.findUnknown(ctx)
 	if len(c.unknown) > 0 || len(o.Drop) > 0 {
-		c.allReplicas = selected.Everyone(ctx)
+		c.allReplicas = selected.AllInWarehouse(ctx)
 		c.promotions = promotions{destination: o.Destination, replicas: c.ours()}
 	}
 	return c
@@ -108,7 +108,7 @@ func (c *changes) withMembers() replica.Selection {
 	selected := c.selected
 	selected.Tables = slices.Clone(selected.Tables)
 	selected.Former = slices.Clone(selected.Former)
-	selected.Mates = slices.Clone(selected.Mates)
+	selected.OtherMembers = slices.Clone(selected.OtherMembers)
 	for _, t := range c.tables {
 		if t.Change == "" || t.Status == replica.Failed {
 			continue
@@ -116,7 +116,7 @@ func (c *changes) withMembers() replica.Selection {
 		isIt := func(r *replica.Replica) bool { return r == t.replica }
 		selected.Tables = slices.DeleteFunc(selected.Tables, isIt)
 		selected.Former = slices.DeleteFunc(selected.Former, isIt)
-		selected.Mates = slices.DeleteFunc(selected.Mates, isIt)
+		selected.OtherMembers = slices.DeleteFunc(selected.OtherMembers, isIt)
 		if t.Change != WasDropped {
 			selected.Tables = append(selected.Tables, t.replica)
 		}

@@ -27,7 +27,7 @@ func keepTogether(unit []*table, selected replica.Selection, command string) {
 			return fmt.Errorf("it waits for %s, which is in the same group; to go on without that, run `icemirror %s`",
 				stopped[failed].Table, alone)
 		}
-		for _, mate := range selected.Mates {
+		for _, mate := range selected.OtherMembers {
 			if mate.Settings.Group == group && mate.State.IsPromoted() {
 				t.Warn("%s stays promoted, so the group %s has primaries at both sites, and gets no new cut until that ends",
 					mate.Name, group)

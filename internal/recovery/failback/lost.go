@@ -82,7 +82,7 @@ func (t *table) keepAtDestination(ctx context.Context, version replica.Found, pr
 	if kept.shared, err = promoted.Contents(ctx, d.Store, d.Keys); err != nil {
 		return err
 	}
-	if d.Removal(ctx) != "" {
+	if d.AutomaticRemoval(ctx) != "" {
 		// No pin would keep them.
 		kept.shared, whole = map[string]bool{}, false
 	}

@@ -37,7 +37,7 @@ func (t *table) maintain(ctx context.Context) {
 		if side == atSource {
 			d = home
 		}
-		if warning := d.Maintain(ctx, name); warning != "" {
+		if warning := d.AdjustMaintenance(ctx, name); warning != "" {
 			t.Warn("at the %s, %s", side, warning)
 		}
 	}

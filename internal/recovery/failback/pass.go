@@ -18,7 +18,7 @@ func limitsFor(ctx context.Context, side replica.Destination, document replica.D
 	if err != nil {
 		return limits, err
 	}
-	return limits, side.Holds(ctx, document)
+	return limits, side.CheckFormat(ctx, document)
 }
 
 // newPass returns a pass that reports to the table, and overwrites nothing that the job does not name.

@@ -100,7 +100,7 @@ func (t *table) placeAtSource(ctx context.Context, kept *stranded, origin *state
 	if err != nil {
 		return err
 	}
-	if home.Removal(ctx) != "" || t.oldIsAnothersReplica() {
+	if home.AutomaticRemoval(ctx) != "" || t.oldIsAnothersReplica() {
 		// The service, or the other config's prune, would take the shared files.
 		atHome = nil
 	}

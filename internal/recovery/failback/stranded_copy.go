@@ -152,7 +152,7 @@ func (t *table) copyStranded(ctx context.Context, s *stranded, from *catalog.Poi
 // The point may be broken or gone: the pin then keeps what the table itself reaches.
 func (t *table) pinLeftInPlace(ctx context.Context, s *stranded) error {
 	promoted := s.Properties[metadata.Point]
-	if s.side != atDestination || !s.notCopied && !s.lostFiles || promoted == "" || s.to.Removal(ctx) != "" {
+	if s.side != atDestination || !s.notCopied && !s.lostFiles || promoted == "" || s.to.AutomaticRemoval(ctx) != "" {
 		return nil
 	}
 	point, _, err := t.replica.Ledger.Point(promoted)

@@ -120,7 +120,7 @@ func (s *sourceRestore) lastPoint(wanted func(state.Point) bool) (*state.Point, 
 
 // canKeep reports whether a point is all of its version, and a pin would keep it so.
 func (s *sourceRestore) canKeep(ctx context.Context, point state.Point) bool {
-	if point.History.Omitted > 0 || s.op.Destination.Removal(ctx) != "" {
+	if point.History.Omitted > 0 || s.op.Destination.AutomaticRemoval(ctx) != "" {
 		return false
 	}
 	damage, err := s.op.Examine(ctx, s.choice.Replica, catalog.Pointer{Location: point.Metadata}, 0, &report.Table{})

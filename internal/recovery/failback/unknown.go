@@ -25,7 +25,7 @@ type unknownTable struct {
 func (c *changes) findUnknown(ctx context.Context) {
 	names, err := c.listDestination(ctx)
 	known := map[string]bool{}
-	for _, r := range slices.Concat(c.selected.All(), c.selected.Mates, c.selected.Others) {
+	for _, r := range slices.Concat(c.selected.All(), c.selected.OtherMembers, c.selected.Others) {
 		known[r.Name.String()] = known[r.Name.String()] || r.HasEntry() || r.State == replica.Unknown
 	}
 	// A table that is lost may have any name now.

@@ -98,7 +98,7 @@ func (p *prune) checkErasable(ctx context.Context) error {
 		return nil
 	}
 	wayOn := "turn the table bucket's unreferenced file removal on"
-	if p.destination.Removal(ctx) != "" {
+	if p.destination.AutomaticRemoval(ctx) != "" {
 		wayOn = "leave them to the table bucket's unreferenced file removal"
 	}
 	return fmt.Errorf("it cannot be erased, because S3 Tables lets nobody delete a file; "+
@@ -112,7 +112,7 @@ func (p *prune) countAsRetired(ctx context.Context) {
 	}
 	p.result.FilesRetired = p.result.Files
 	p.result.Files, p.result.Bytes = 0, 0
-	if p.destination.Removal(ctx) == "" {
+	if p.destination.AutomaticRemoval(ctx) == "" {
 		p.result.Warn("the retired files stay, and are paid for, while the table bucket's unreferenced file removal is off")
 	}
 }

@@ -41,7 +41,7 @@ func followAdvice(w *world, c *config) {
 		lines = append(lines, Advice(r.message())...)
 	}
 	if len(lines) > 0 {
-		w.runSomehow(c, w.typeIn(oneOf(w, lines...))...)
+		w.runWithMishaps(c, w.typeIn(oneOf(w, lines...))...)
 	}
 }
 

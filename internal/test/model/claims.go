@@ -77,8 +77,8 @@ func (p *process) pair(r result) (source, destination *version) {
 	return source, destination
 }
 
-// level reports whether two versions are of one table, and have the same snapshots.
-func level(a, b *version) bool {
+// sameSnapshots reports whether two versions are of one table, and have the same snapshots.
+func sameSnapshots(a, b *version) bool {
 	sameID := func(a, b tabletest.Scan) bool { return a.SnapshotID == b.SnapshotID }
 	return a != nil && b != nil && a.UUID == b.UUID && a.Current == b.Current && slices.EqualFunc(a.Scans, b.Scans, sameID)
 }
@@ -102,14 +102,14 @@ func claimSynced(p *process, r result) {
 	w := p.world
 	source, replica := w.at(p.config.atSource(r.Table)), w.at(p.config.atDestination(r.Table))
 	// A pointer that has not moved is taken on trust, whatever has happened to its file.
-	if source != nil && replica != nil && (source.err != nil || replica.err != nil && w.ourDoing(replica.location)) {
+	if source != nil && replica != nil && (source.err != nil || replica.err != nil && w.brokenByModel(replica.location)) {
 		return
 	}
 	// So is one that a backup has brought back after a retirement. Status and verify must still tell.
 	if replica != nil && replica.err != nil && r.Status == "unchanged" && w.unknown[p.config.atDestination(r.Table)] == replica.location {
 		return
 	}
-	if !level(source, replica) || !replica.isReplica() {
+	if !sameSnapshots(source, replica) || !replica.isReplica() {
 		p.untrue(r, "the source has %s, and the destination %s", w.describe(source), w.describe(replica))
 	}
 }

@@ -102,7 +102,7 @@ func claimFailedBack(p *process, r result) {
 	case r.Status == "finished" && resumed && !destination.isPrimary():
 		return
 	case r.Status == "finished" && p.handedOverLaterCommits(r):
-	case !level(source, destination):
+	case !sameSnapshots(source, destination):
 		p.untrue(r, "the source has %s, and the destination %s", w.describe(source), w.describe(destination))
 	case r.Status == "following" && source.mayDelete():
 		p.untrue(r, "engines may still maintain the old primary")
@@ -122,5 +122,5 @@ func (p *process) handedOverLaterCommits(r result) bool {
 		return false
 	}
 	_, builtOn := source.scan(replica.Current)
-	return builtOn && level(source, p.before[p.config.atSource(r.Table)])
+	return builtOn && sameSnapshots(source, p.before[p.config.atSource(r.Table)])
 }

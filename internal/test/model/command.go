@@ -21,8 +21,8 @@ func withYes(args []string) []string {
 	return append(slices.Clip(args), "--yes")
 }
 
-// runSomehow runs a command line in one of the ways that life has.
-func (w *world) runSomehow(c *config, args ...string) {
+// runWithMishaps runs a command line plainly, or with a dry run, a prompt or a fault.
+func (w *world) runWithMishaps(c *config, args ...string) {
 	kind, p := kindOf(args), w.newProcess(c, withYes(args)...)
 	mayWait := len(w.waiting) < maxWaiting
 	switch n := w.random.IntN(20); {

@@ -24,7 +24,7 @@ func forget(w *world, c *config) {
 		name := c.atSource(at.name).name
 		w.run(c, "sync")
 		w.run(c, "release", name, "--drop-pins")
-		w.runSomehow(c, "prune", name, "--erase", "--reason", "request")
+		w.runWithMishaps(c, "prune", name, "--erase", "--reason", "request")
 	})(w, c)
 }
 

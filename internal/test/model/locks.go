@@ -77,7 +77,7 @@ func ransom(w *world, c *config) {
 	}
 	w.attacked = false
 	for at, was := range lost {
-		if now := w.at(at); !level(was, now) || !now.whole() {
+		if now := w.at(at); !sameSnapshots(was, now) || !now.whole() {
 			w.violate("a table did not survive an attack", "%s was %s, and is %s", at, w.describe(was), w.describe(now))
 		}
 	}

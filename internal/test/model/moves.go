@@ -81,7 +81,7 @@ func (m move) strandsDamage(path string) bool {
 
 func (w *world) judgePublished(m move) {
 	for _, path := range m.to.faults() {
-		if !w.ourDoing(path) && !m.strandsDamage(path) && !w.copiesLostList(m.to, path) && (m.from == nil || !slices.Contains(m.from.faults(), path)) {
+		if !w.brokenByModel(path) && !m.strandsDamage(path) && !w.copiesLostList(m.to, path) && (m.from == nil || !slices.Contains(m.from.faults(), path)) {
 			w.violate("a command published a table that is not whole", "%s needs %s", m.at, path)
 		}
 	}
@@ -97,7 +97,7 @@ func (w *world) notePublished(m move) {
 	w.authors[m.to.location] = c
 	w.currentOf[m.to.location] = m.to.Current
 	// A failback that gives the source a promoted table's new name knows the replica by that from then on.
-	if twin := c.atDestination(m.at.name); m.at.in(c.source, sales) && m.to.isReplica() && level(w.at(twin), m.to) {
+	if twin := c.atDestination(m.at.name); m.at.in(c.source, sales) && m.to.isReplica() && sameSnapshots(w.at(twin), m.to) {
 		for at, uuid := range c.names {
 			if uuid == m.to.UUID && w.at(at) == nil {
 				c.noteName(twin, uuid)
@@ -134,7 +134,7 @@ func (w *world) judgeDisplaced(m move) {
 	case m.from.isPrimary():
 		w.judgeDemotion(m)
 		w.checkKept(m, lost)
-	case role == roleStranded && level(m.from, m.to):
+	case role == roleStranded && sameSnapshots(m.from, m.to):
 		// It has been given copies of files that it shared.
 	case !m.from.isReplica():
 		w.violate("a command changed a table that was set apart", "`%s` moved %s, whose role is %s", m.by, m.at, role)

@@ -119,7 +119,7 @@ func failBackWithConsent(w *world, c *config) {
 	for _, name := range names {
 		args = append(args, "--drop", name)
 	}
-	w.runSomehow(c, args...)
+	w.runWithMishaps(c, args...)
 	if w.chance(2) {
 		c.dropped = nil
 	}

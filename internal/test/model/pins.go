@@ -36,7 +36,7 @@ func releasePin(w *world, c *config) {
 	r := oneOf(w, pinned...)
 	name, isLegal := strings.CutPrefix(oneOf(w, r.Pins...).Name, legal)
 	if isLegal {
-		w.runSomehow(c, "release", r.Table, "--pin", name)
+		w.runWithMishaps(c, "release", r.Table, "--pin", name)
 	} else {
 		w.run(c, "release", r.Table, "--pin", name)
 	}

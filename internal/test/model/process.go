@@ -45,8 +45,8 @@ type process struct {
 	unlisted  []move
 	dead      bool
 
-	// rests gets a value whenever the process has ended or begins to wait.
-	rests  chan struct{}
+	// halted gets a value whenever the process has ended or begins to wait.
+	halted chan struct{}
 	resume chan struct{}
 	ended  bool
 
@@ -62,7 +62,7 @@ func (w *world) newProcessOf(k kind, c *config, args ...string) *process {
 	all := w.look()
 	return &process{
 		world: w, config: c, args: args, kind: k, began: all, before: all, stranded: view{},
-		rests: make(chan struct{}, 1), resume: make(chan struct{}),
+		halted: make(chan struct{}, 1), resume: make(chan struct{}),
 	}
 }
 
@@ -115,12 +115,12 @@ func (p *process) end() {
 		p.world.violate("a command hung", "`%s`: %v", p, problem)
 	}
 	p.ended = true
-	p.rests <- struct{}{}
+	p.halted <- struct{}{}
 }
 
 func (p *process) await() {
 	select {
-	case <-p.rests:
+	case <-p.halted:
 	case <-time.After(patience):
 		panic(fmt.Sprintf("`%s` has hung, after:\n%s", p, p.world.story()))
 	}
@@ -128,7 +128,7 @@ func (p *process) await() {
 
 // wait is called by the process itself.
 func (p *process) wait() {
-	p.rests <- struct{}{}
+	p.halted <- struct{}{}
 	<-p.resume
 }
 

@@ -145,7 +145,7 @@ func (w *world) noteMoments(all view) {
 }
 
 // leftBehind returns when a source's table last moved on from a replica's state, and to which snapshot.
-// The replica may be nil. The time is zero if the two are level.
+// The replica may be nil. The time is zero if the two have the same snapshots.
 func (s *site) leftBehind(table, replica *version) (since time.Time, next int64) {
 	for _, m := range slices.Backward(s.moments) {
 		current, there := m.current[table.UUID]

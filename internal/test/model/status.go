@@ -20,7 +20,7 @@ func claimStatus(p *process, r result) {
 	switch {
 	case r.State == "dropped" && r.Lifecycle != "replaced":
 		p.untrue(r, "the source has %s", w.describe(source))
-	case r.State == "in-sync" && !level(source, replica):
+	case r.State == "in-sync" && !sameSnapshots(source, replica):
 		p.untrue(r, "the source has %s, and the destination %s", w.describe(source), w.describe(replica))
 	case r.Protection == "protected" || r.State != "promoted" && p.code == 0 && p.has("--check"):
 		p.checkLag(r, source, replica)

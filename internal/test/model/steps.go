@@ -102,7 +102,7 @@ func command(lines ...string) func(*world, *config) {
 			}
 			args = append(args, w.fillIn(c, strings.Trim(word, "[]"), table))
 		}
-		w.runSomehow(c, args...)
+		w.runWithMishaps(c, args...)
 	}
 }
 

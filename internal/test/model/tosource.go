@@ -25,7 +25,7 @@ func (w *world) sourceCanMendKept(m move) bool {
 		point := w.read(location)
 		fault := w.currentFault(point, true)
 		isOriginal := func(path string) bool { return uri.Base(path) == uri.Base(fault) }
-		return !c.unlisted[location] && level(point, m.from) && w.garbled(fault) && slices.ContainsFunc(m.to.files(), isOriginal)
+		return !c.unlisted[location] && sameSnapshots(point, m.from) && w.garbled(fault) && slices.ContainsFunc(m.to.files(), isOriginal)
 	})
 }
 
@@ -53,7 +53,7 @@ func claimRestoredSource(p *process, r result) {
 		return
 	case w.currentFault(source, false) != "" && !p.has("--allow-damage"):
 		p.untrue(r, "%s cannot be read", w.currentFault(source, false))
-	case !level(source, replica) || !replica.isReplica():
+	case !sameSnapshots(source, replica) || !replica.isReplica():
 		p.untrue(r, "the source has %s, and the destination %s", w.describe(source), w.describe(replica))
 	}
 	p.checkPoint(r, source)

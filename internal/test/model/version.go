@@ -137,8 +137,8 @@ func (w *world) isNoticeable(path string) bool {
 	return w.destroyed[uri.Canonical(path)] || !w.garbled(path)
 }
 
-// ourDoing reports whether a file is lost or wrong by the act of the model's own engines and admins.
-func (w *world) ourDoing(path string) bool {
+// brokenByModel reports whether a file is lost or wrong by the act of the model's own engines and admins.
+func (w *world) brokenByModel(path string) bool {
 	return w.destroyed[uri.Canonical(path)] || w.garbled(path)
 }
 

@@ -102,7 +102,7 @@ func (o *operator) checkProtected() {
 	w, all := o.world, o.world.look()
 	for _, at := range all.in(o.config.source, sales) {
 		replica := all[o.config.atDestination(at.name)]
-		if !level(all[at], replica) || !replica.isReplica() || slices.ContainsFunc(replica.faults(), w.isNoticeable) {
+		if !sameSnapshots(all[at], replica) || !replica.isReplica() || slices.ContainsFunc(replica.faults(), w.isNoticeable) {
 			w.violate("a table only seems protected", "%s has %s, and its replica %s", at, w.describe(all[at]), w.describe(replica))
 		}
 	}
