@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,7 +13,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/icemirror/icemirror/internal/access"
+	"github.com/icemirror/icemirror/internal/audit/report"
+	"github.com/icemirror/icemirror/internal/recovery"
+	"github.com/icemirror/icemirror/internal/recovery/failback"
+	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
+	"github.com/icemirror/icemirror/internal/replica/retention"
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 	"github.com/icemirror/icemirror/replicate"
 )
@@ -78,6 +85,24 @@ func TestWhatNeedsAttentionAmongManyTablesIsOnTheLastScreen(t *testing.T) {
 		"10,000 tables: 5,000 failed, 5,000 unchanged. This needs attention.", "A guard has raised an alert: s.t0.")
 	if strings.Count(text, "connection refused") != 1 || strings.LastIndex(text, "  unchanged") > strings.Index(text, "  failed") {
 		t.Error("the cause is repeated, or the failures do not come last")
+	}
+}
+
+func TestWorkThatIsLeftAtExitCodeZeroDoesNotReadAsDone(t *testing.T) {
+	promote, _, err := newRoot().Find([]string{"promote"})
+	must(t, err)
+	typed := commandLine{promote}
+	ended := func(status replica.Status) replica.Outcome { return replica.Outcome{Table: "s.t", Status: status} }
+	ungranted := &recovery.Result{Outcome: ended(recovery.Promoted), Loss: &report.Loss{}, Access: access.NotChanged("s.t", errors.New("denied"))}
+	erased := &retention.Result{Outcome: ended(retention.Pruned), StillHeld: []string{"a pin"}}
+	for words, p := range map[string]*page{
+		"Access is not as it should be: s.t.\nNext, to set the grants right:\n  icemirror access apply": describeRecovery(
+			recoveryOutput{Tables: []*recovery.Result{ungranted}}, typed),
+		"The rows are not all gone": describePrune(pruneOutput{Tables: []*retention.Result{erased}}, typed),
+		"Only at the destination": describeFailback(
+			failbackOutput{Tables: []*failback.Result{{Outcome: ended(failback.LeftBehind)}}}, typed),
+	} {
+		outcome{stdout: printed(t, p)}.says(t, "This needs attention.\n"+words)
 	}
 }
 

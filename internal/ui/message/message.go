@@ -2,7 +2,6 @@
 package message
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -18,9 +17,11 @@ func OneLine(text string) string {
 	var seen []string
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		switch {
-		case line == "" || slices.Contains(seen, line):
+		if rest, repeats := afterRepeat(line, seen); repeats || line == "" {
+			joined += rest
 			continue
+		}
+		switch {
 		case strings.HasSuffix(joined, ":"):
 			joined += " "
 		case joined != "":
@@ -30,6 +31,16 @@ func OneLine(text string) string {
 		seen = append(seen, line)
 	}
 	return joined
+}
+
+// afterRepeat returns what follows an earlier line in this one: an error that wraps another goes on in that one's last line.
+func afterRepeat(line string, earlier []string) (rest string, repeats bool) {
+	for _, before := range earlier {
+		if rest, found := strings.CutPrefix(line, before); found && (rest == "" || strings.ContainsAny(rest[:1], ";,)")) {
+			return rest, true
+		}
+	}
+	return "", false
 }
 
 // Escape spells control characters out, so that names and paths, which anyone

@@ -10,8 +10,10 @@ import (
 
 func TestOneLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"as it is\t":          "as it is\t",
-		"first\r\n\nsecond\n": "first; second",
+		"as it is\t":                                  "as it is\t",
+		"down (a\n\tb\n\tb); go on":                   "down (a; b); go on",
+		"port 1\nport 12":                             "port 1; port 12",
+		"first\r\n\nsecond\n":                         "first; second",
 		"cannot connect:\n\ta: refused\n\ta: refused": "cannot connect: a: refused",
 	} {
 		if got := OneLine(text); got != want {
