@@ -72,6 +72,8 @@ func runInShell(t *testing.T, script string) string {
 	shell := testbed.Command("bash", "-eu", "-c", script)
 	shell.Dir = home
 	shell.Env = append(shell.Env, "HOME="+home, "PATH="+path)
+	// The testbed installs no bytecode, and compiling PyIceberg at each start would take most of the test's time.
+	shell.Env = append(shell.Env, "PYTHONDONTWRITEBYTECODE=", "PYTHONPYCACHEPREFIX="+t.TempDir())
 	var output strings.Builder
 	shell.Stdout, shell.Stderr = &output, &output
 	must(t, shell.Start())
