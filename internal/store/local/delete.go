@@ -2,10 +2,9 @@ package local
 
 import (
 	"context"
-	"io/fs"
 	"time"
 
-	"github.com/icemirror/icemirror/internal/iceberg/uri"
+	"github.com/icemirror/icemirror/internal/store"
 )
 
 func (d *disk) Delete(ctx context.Context, path string) error {
@@ -43,12 +42,12 @@ func removeIfEmpty(at place, folder string) bool {
 func (d *disk) AbortUploads(ctx context.Context, folder string, before time.Time) (int, error) {
 	count := 0
 	err := d.within(ctx, "list", folder, func(at place) error {
-		return walker{at: at, folder: folder, wanted: temporary, visit: func(name string, info fs.FileInfo) error {
-			if !info.ModTime().Before(before) {
+		return walker{at: at, folder: folder, wanted: temporary, visit: func(name string, file store.Object) error {
+			if !file.Modified.Before(before) {
 				return nil
 			}
 			count++
-			return failure("delete", uri.Join(folder, name), remove(at, at.name+"/"+name))
+			return failure("delete", file.Path, remove(at, at.name+"/"+name))
 		}}.walk(ctx, "")
 	})
 	return count, err

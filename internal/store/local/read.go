@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/icemirror/icemirror/internal/store"
 )
@@ -61,7 +62,7 @@ func (d *disk) examine(ctx context.Context, path string, stat func(place) (fs.Fi
 	if err != nil {
 		return store.Object{}, readFailure(path, err)
 	}
-	return describe(path, info), nil
+	return describe(path, info.Size(), info.ModTime()), nil
 }
 
 func readFailure(path string, err error) error {
@@ -71,11 +72,6 @@ func readFailure(path string, err error) error {
 	return failure("read", path, err)
 }
 
-func describe(path string, info fs.FileInfo) store.Object {
-	return store.Object{
-		Path:     path,
-		Size:     info.Size(),
-		Modified: info.ModTime(),
-		Version:  fmt.Sprintf("%x-%x", info.ModTime().UnixNano(), info.Size()),
-	}
+func describe(path string, size int64, modified time.Time) store.Object {
+	return store.Object{Path: path, Size: size, Modified: modified, Version: fmt.Sprintf("%x-%x", modified.UnixNano(), size)}
 }

@@ -1,12 +1,13 @@
 package spill
 
 import (
+	"encoding/binary"
 	"iter"
 	"slices"
 	"strings"
 )
 
-// Sorter sorts names of files, which are shorter than 4 KiB and hold no NUL. It is not safe for concurrent use.
+// Sorter sorts names, which are shorter than 4,000 bytes. It is not safe for concurrent use.
 type Sorter struct {
 	pages
 	limit   int
@@ -17,13 +18,18 @@ type Sorter struct {
 
 // run is the rest of a sorted lot of names.
 type run struct {
-	// names are those of the page in hand, each followed by a NUL.
+	// names are those of the page in hand, each after two bytes that give its length.
 	names string
 	// next is the first of the pages that follow, and end is past the last.
 	next, end int
 }
 
-func (r *run) first() string { return r.names[:strings.IndexByte(r.names, 0)] }
+const lengthSize = 2
+
+func (r *run) first() string {
+	length := binary.BigEndian.Uint16([]byte(r.names[:lengthSize]))
+	return r.names[lengthSize : lengthSize+length]
+}
 
 // NewSorter returns a sorter that keeps so many names in memory. The caller closes it.
 func NewSorter(limit int) *Sorter { return &Sorter{limit: limit} }
@@ -43,11 +49,11 @@ func (s *Sorter) flush() {
 	slices.Sort(s.pending)
 	first, data := len(s.all), make([]byte, 0, pageSize)
 	for _, name := range s.pending {
-		if len(data)+len(name) >= pageSize {
+		if len(data)+lengthSize+len(name) > pageSize {
 			s.add(data)
 			data = data[:0]
 		}
-		data = append(append(data, name...), 0)
+		data = append(binary.BigEndian.AppendUint16(data, uint16(len(name))), name...)
 	}
 	s.add(data)
 	s.runs = append(s.runs, &run{next: first, end: len(s.all)})
@@ -97,7 +103,7 @@ func (s *Sorter) merge(yield func(string, error) bool) {
 		if !yield(strings.Clone(name), nil) {
 			return
 		}
-		r.names = r.names[len(name)+1:]
+		r.names = r.names[lengthSize+len(name):]
 		enqueue(r)
 	}
 	if s.err != nil {
