@@ -72,7 +72,8 @@ func (r *run) holdEntry(file leaf, entry manifest.File, details manifest.Details
 		lowest, highest, scoped = entry.Referenced, entry.Referenced, false
 		blob, listed := found.vectors[entry.Offset]
 		if found.vectors != nil && (!listed || blob.length != entry.Length || blob.target != r.files.key(entry.Referenced)) {
-			r.find(WrongDeletes, file.path, "its footer has no vector for %s at offset %d, where %s says that one is", entry.Referenced, entry.Offset, file.parent)
+			r.find(WrongDeletes, file.path, "its footer has no vector for %s at offset %d, where %s says that one is",
+				entry.Referenced, entry.Offset, file.parent)
 		}
 	}
 	switch {
@@ -82,7 +83,8 @@ func (r *run) holdEntry(file leaf, entry manifest.File, details manifest.Details
 	case scoped && lowest == highest && (details.Lower == "" || details.Lower != details.Upper):
 		r.find(WrongDeletes, file.parent, "its bounds no longer tie %s to one data file", file.path)
 	}
-	if found.ours && entry.Format == formatParquet && slices.ContainsFunc(details.SplitOffsets, func(offset int64) bool { return !slices.Contains(found.starts, offset) }) {
+	misplaced := func(offset int64) bool { return !slices.Contains(found.starts, offset) }
+	if found.ours && entry.Format == formatParquet && slices.ContainsFunc(details.SplitOffsets, misplaced) {
 		r.find(Stale, file.parent, "its split offsets for %s are not where row groups start", file.path)
 	}
 }

@@ -60,7 +60,8 @@ func (r *run) checkKeyLength(parent, path, keyMetadata string, size int64) {
 // freeKey adds key_metadata to the fields that may differ, if it differs in no more than the length.
 func freeKey(original, replica string, free ...string) []string {
 	const anyLength = 1
-	if original != replica && slices.Equal(encryption.Resized([]byte(original), anyLength), encryption.Resized([]byte(replica), anyLength)) {
+	resized := func(keyMetadata string) []byte { return encryption.Resized([]byte(keyMetadata), anyLength) }
+	if original != replica && slices.Equal(resized(original), resized(replica)) {
 		return append(free, "key_metadata")
 	}
 	return free
@@ -100,7 +101,8 @@ func (c *content) decrypt(key encryption.Key, format string) (err error) {
 	}
 	stored := &content{size: c.size, piece: c.piece}
 	plain, err := encryption.NewReader(stored.section(), stored.size, key)
-	if c.err = stored.err; err != nil {
+	c.err = stored.err
+	if err != nil {
 		return err
 	}
 	c.size, c.plain, c.stored = plain.Size(), plain, stored

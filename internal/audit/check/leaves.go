@@ -49,7 +49,8 @@ func (r *run) list(ctx context.Context, manifests []*manifestPair) {
 	var seen int64
 	// Whatever a listing fails to show is asked for by name, so its errors need no other handling.
 	_ = r.Store.List(ctx, r.folder, "", func(object store.Object) error {
-		if seen++; seen > wanted*listingPage {
+		seen++
+		if seen > wanted*listingPage {
 			return errListingTooLong
 		}
 		if object.Archive != store.Archived {
@@ -164,9 +165,9 @@ func (r *run) explainSize(ctx context.Context, file leaf, size int64, record led
 		return
 	}
 	if cut && record.Path != "" {
-		r.find(WrongSize, file.path, "it was copied truncated, with %d of %d bytes, so no repair can mend it; once the source's file is whole, "+
-			"compact the table and expire the snapshots that have the file, or begin a new replica with `icemirror retire` and `release`",
-			size, file.size)
+		r.find(WrongSize, file.path, "it was copied truncated, with %d of %d bytes, so no repair can mend it; "+
+			"once the source's file is whole, compact the table and expire the snapshots that have the file, "+
+			"or begin a new replica with `icemirror retire` and `release`", size, file.size)
 		return
 	}
 	var original store.Object
@@ -180,7 +181,8 @@ func (r *run) explainSize(ctx context.Context, file leaf, size int64, record led
 	case known:
 		r.find(WrongSize, file.path, "it has %d bytes, but the source's %s has %d", size, source, original.Size)
 	case record.Path != "":
-		r.skip("sizes that the table records", "they were already wrong when the files were copied, so the receipts' sizes were checked", file.path)
+		r.skip("sizes that the table records",
+			"they were already wrong when the files were copied, so the receipts' sizes were checked", file.path)
 	default:
 		r.find(WrongSize, file.path, "it has %d bytes, but %s records %d", size, file.parent, file.size)
 	}
@@ -191,7 +193,7 @@ type Hasher interface {
 	// Add queues a file, whose Path is a full one. It is safe for concurrent use.
 	Add(ctx context.Context, file state.File) error
 	// Wait returns how much was read and found intact, and all other files.
-	Wait(ctx context.Context) (intact state.Work, doubted []state.File, err error)
+	Wait(ctx context.Context) (intact state.Work, others []state.File, err error)
 }
 
 // Intact reports whether a file, named by its full path, has the size and digest on its receipt.
@@ -209,19 +211,19 @@ func (r *run) handOut(ctx context.Context, path string, record ledger.Record) {
 	}
 }
 
-// collect reads here what the others doubt, so that every finding is this check's own.
+// collect reads here what the other machines did not find intact, so that every finding is this check's own.
 func (r *run) collect(ctx context.Context) {
 	if r.Elsewhere == nil || ctx.Err() != nil {
 		return
 	}
-	intact, doubted, err := r.Elsewhere.Wait(ctx)
+	intact, others, err := r.Elsewhere.Wait(ctx)
 	if err != nil {
 		r.abort(err)
 		return
 	}
 	r.result.Totals.HashedFiles += intact.Files
 	r.result.Totals.HashedBytes += intact.Bytes
-	parallel.Each(r.Lane.Width(), doubted, func(file state.File) {
+	parallel.Each(r.Lane.Width(), others, func(file state.File) {
 		record, _ := r.receipt(file.Path)
 		if size, sum, err := r.digestOf(ctx, file.Path, record); r.present(file.Path, err) {
 			r.matches(file.Path, record, size, sum)

@@ -65,8 +65,9 @@ func (r *run) readManifest(ctx context.Context, m *manifestPair) {
 		if ctx.Err() != nil {
 			return
 		}
+		entries++
 		original, ended := nextOriginal()
-		if entries++; ended {
+		if ended {
 			r.find(Differs, m.path, "it has more entries than the source's %s", m.source)
 		} else if original != nil {
 			compared++
@@ -108,7 +109,8 @@ func (r *run) openOriginal(ctx context.Context, m *manifestPair, data []byte) (n
 }
 
 func (r *run) compareEntries(parent string, original, entry manifest.Entry) {
-	if original.Content != manifest.PositionDeletes && original.Referenced == "" && original.Record.SameAround(original.Path, entry.Record, entry.Path) {
+	onePath := original.Content != manifest.PositionDeletes && original.Referenced == ""
+	if onePath && original.Record.SameAround(original.Path, entry.Record, entry.Path) {
 		return
 	}
 	free := []string{"file_path", "referenced_data_file"}
@@ -121,8 +123,9 @@ func (r *run) compareEntries(parent string, original, entry manifest.Entry) {
 		}
 	}
 	r.compareRecords(parent, entry.Path, original.Record, entry.Record, free...)
-	if (original.Referenced == "") != (entry.Referenced == "") || r.files.sourceTarget(original.Referenced) != r.files.target(entry.Referenced) {
-		r.find(WrongDeletes, parent, "its entry for %s refers to %q, which is not the source's %q", entry.Path, entry.Referenced, original.Referenced)
+	was, is := original.Referenced, entry.Referenced
+	if (was == "") != (is == "") || r.files.sourceTarget(was) != r.files.target(is) {
+		r.find(WrongDeletes, parent, "its entry for %s refers to %q, which is not the source's %q", entry.Path, is, was)
 	}
 }
 

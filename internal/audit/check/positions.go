@@ -58,7 +58,8 @@ func (t *tally) add(path []byte, position int64) {
 		t.unsorted = t.unsorted || string(path) < t.path
 		t.path = string(path)
 		t.file = t.target(t.path)
-		if t.highest = max(t.highest, t.path); t.rows == 0 || t.path < t.lowest {
+		t.highest = max(t.highest, t.path)
+		if t.rows == 0 || t.path < t.lowest {
 			t.lowest = t.path
 		}
 	}

@@ -121,7 +121,8 @@ func (n *notes) find(kind Kind, file, format string, args ...any) {
 }
 
 func (n *notes) withdraw(explained func(Finding) bool) {
-	if n.result.Findings = slices.DeleteFunc(n.result.Findings, explained); len(n.result.Findings) == 0 {
+	n.result.Findings = slices.DeleteFunc(n.result.Findings, explained)
+	if len(n.result.Findings) == 0 {
 		n.result.MoreFindings = 0
 	}
 }

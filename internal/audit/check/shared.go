@@ -34,7 +34,8 @@ type Shared struct {
 	Lists, Manifests map[string]string
 }
 
-// Compare reads both sides' manifest lists, manifests and position deletes, and no data file. Either side may have been made from the other.
+// Compare reads both sides' manifest lists, manifests and position deletes, and no data file.
+// Either side may have been made from the other.
 func Compare(ctx context.Context, c Comparison) (Shared, error) {
 	walking, abort := context.WithCancelCause(ctx)
 	defer abort(nil)

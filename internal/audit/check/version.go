@@ -60,7 +60,8 @@ func (r *run) readVersion(ctx context.Context) *version {
 func (r *run) identify(ctx context.Context, v *version) {
 	named := v.read.Properties[metadata.Point]
 	if r.Ledger == nil {
-		if r.foreign = v.read.Properties[metadata.Role] == metadata.RolePrimary; named == v.read.path {
+		r.foreign = v.read.Properties[metadata.Role] == metadata.RolePrimary
+		if named == v.read.path {
 			v.written = v.read
 		}
 		return
@@ -71,7 +72,8 @@ func (r *run) identify(ctx context.Context, v *version) {
 	}
 	switch {
 	case !found && named == v.read.path:
-		r.find(BadReceipt, r.Ledger.ReceiptPath(r.summary.Head+1), "no receipt announces %s, so the last receipts are missing or edited", named)
+		r.find(BadReceipt, r.Ledger.ReceiptPath(r.summary.Head+1),
+			"no receipt announces %s, so the last receipts are missing or edited", named)
 	case found && r.Pointer.At(named):
 		v.written = v.read
 	case found && (r.Pointer.At(point.Pointer) || point.Pointer == ""):
@@ -87,7 +89,8 @@ func (r *run) identify(ctx context.Context, v *version) {
 	default:
 		found = false
 	}
-	if r.foreign = !found; found {
+	r.foreign = !found
+	if found {
 		r.result.Point = &point
 	}
 }
@@ -175,7 +178,8 @@ func (r *run) openSource(ctx context.Context, replica *document) *document {
 // sideFiles checks statistics, and the earlier metadata files that have not been pruned.
 func (r *run) sideFiles(ctx context.Context, v *version) {
 	for _, file := range slices.Concat(v.read.Statistics, v.read.PartitionStats) {
-		if r.wants(v.read, file.SnapshotID) && r.inside(v.read.path, fmt.Sprintf("the statistics of snapshot %d", file.SnapshotID), file.Path) {
+		what := fmt.Sprintf("the statistics of snapshot %d", file.SnapshotID)
+		if r.wants(v.read, file.SnapshotID) && r.inside(v.read.path, what, file.Path) {
 			r.copied(ctx, leaf{parent: v.read.path, path: file.Path, size: file.Size})
 		}
 	}

@@ -12,8 +12,9 @@ import (
 	"github.com/icemirror/icemirror/state"
 )
 
-var errKept = fmt.Errorf("a failback kept it as the promoted table had it, and the source has no original; if the current version needs it, "+
-	"drop the replica from its catalog without purging, and `icemirror sync` writes its snapshot anew%.0w", errNotSame)
+var errKept = fmt.Errorf("a failback kept it as the promoted table had it, and the source has no original; "+
+	"if the current version needs it, drop the replica from its catalog without purging, "+
+	"and `icemirror sync` writes its snapshot anew%.0w", errNotSame)
 
 // isRewritten is false for a file that the promoted table's engines wrote.
 func (r *repairer) isRewritten(path string, record ledger.Record) bool {

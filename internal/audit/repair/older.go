@@ -48,7 +48,8 @@ func FromVersions(ctx context.Context, job Job, since time.Time, tell func([]Out
 		if _, listed, err := job.Ledger.File(r.summary.Relative(history.Path)); !listed {
 			return err
 		}
-		if suspects = append(suspects, history); len(suspects) < suspectsAtOnce {
+		suspects = append(suspects, history)
+		if len(suspects) < suspectsAtOnce {
 			return nil
 		}
 		return mend()

@@ -61,7 +61,8 @@ func (r *repairer) rewrite(kind state.FileKind, original []byte) ([]byte, error)
 
 // kindOf goes by the content, since a receipt gives only the format that was written.
 func kindOf(deletes []byte) rewrite.Kind {
-	for magic, kind := range map[string]rewrite.Kind{"PAR1": rewrite.ParquetDeletes, "Obj\x01": rewrite.AvroDeletes, "ORC": rewrite.ORCDeletes} {
+	byMagic := map[string]rewrite.Kind{"PAR1": rewrite.ParquetDeletes, "Obj\x01": rewrite.AvroDeletes, "ORC": rewrite.ORCDeletes}
+	for magic, kind := range byMagic {
 		if bytes.HasPrefix(deletes, []byte(magic)) {
 			return kind
 		}

@@ -95,9 +95,9 @@ func Files(ctx context.Context, job Job, paths []string) ([]Outcome, error) {
 	case summary.Promoted != nil:
 		return nil, ErrPromoted
 	case summary.Origin == nil:
-		return nil, errors.New("the replica has no receipts; if the bucket keeps versions, `icemirror verify --repair --as-of TIME` puts them back; " +
-			"to copy the table anew, " +
-			"drop it from the destination catalog without purging, and run `icemirror sync`")
+		return nil, errors.New("the replica has no receipts; " +
+			"if the bucket keeps versions, `icemirror verify --repair --as-of TIME` puts them back; " +
+			"to copy the table anew, drop it from the destination catalog without purging, and run `icemirror sync`")
 	}
 	job.Keys = cmp.Or(job.Keys, keyring.New(keyring.Side{}))
 	r := &repairer{Job: job, summary: summary, table: job.Source.Table(summary.Homes...)}
@@ -110,7 +110,8 @@ func Files(ctx context.Context, job Job, paths []string) ([]Outcome, error) {
 	rewrites.SetLimit(rewritesAtOnce)
 	for i, path := range paths {
 		record, err := r.record(path)
-		if outcomes[i] = (Outcome{path, record.File, record.Source, err}); err != nil {
+		outcomes[i] = Outcome{Path: path, File: record.File, From: record.Source, Err: err}
+		if err != nil {
 			continue
 		}
 		group, mend := &rewrites, r.rewriteAgain
@@ -189,10 +190,7 @@ func (r *repairer) rewriteAgain(ctx context.Context, path string, record ledger.
 	return err
 }
 
-func matches(data []byte, record ledger.Record) bool {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:]) == record.SHA256
-}
+func matches(data []byte, record ledger.Record) bool { return store.SHA256(data) == record.SHA256 }
 
 // note records what was written, even if the run has been interrupted since.
 func (r *repairer) note(ctx context.Context, outcomes []Outcome) error {

@@ -113,7 +113,8 @@ func (r Rewind) Run(ctx context.Context) (Rewound, error) {
 		done.Err = run.rewindReplica(ctx, l, done)
 		return done.Err
 	})
-	if err = run.rewindShared(ctx); !r.DryRun {
+	err = run.rewindShared(ctx)
+	if !r.DryRun {
 		err = errors.Join(err, r.Destination.MarkRewind(ctx))
 	}
 	return run.result, err
@@ -176,13 +177,13 @@ func (r *rewinder) rewindReplica(ctx context.Context, then *ledger.Ledger, done 
 	return r.rewindPrimary(ctx, then, done)
 }
 
-// A test says whether a file's content is the rewind's business. The store holds that content under the path.
-type test func(ctx context.Context, s store.Store, path string) (bool, error)
+// A filter says whether a file's content is the rewind's business. The store holds that content under the path.
+type filter func(ctx context.Context, s store.Store, path string) (bool, error)
 
 func everything(context.Context, store.Store, string) (bool, error) { return true, nil }
 
-// rewindFolder makes the files that pass a test as they were.
-func (r *rewinder) rewindFolder(ctx context.Context, folder string, concerns test) (Changes, error) {
+// rewindFolder makes the files that pass a filter as they were.
+func (r *rewinder) rewindFolder(ctx context.Context, folder string, concerns filter) (Changes, error) {
 	return r.changeEach(ctx, folder, func(ctx context.Context, history store.History) (change, error) {
 		if _, existed := history.At(r.At); existed {
 			return r.putBack(ctx, history, concerns)
@@ -199,7 +200,10 @@ const (
 	wasSetAside
 )
 
-func (r *rewinder) changeEach(ctx context.Context, folder string, do func(context.Context, store.History) (change, error)) (Changes, error) {
+// changer does a rewind's work on one file.
+type changer func(context.Context, store.History) (change, error)
+
+func (r *rewinder) changeEach(ctx context.Context, folder string, do changer) (Changes, error) {
 	var counts [3]atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(r.Lane.Width())
@@ -220,7 +224,7 @@ func (r *rewinder) changeEach(ctx context.Context, folder string, do func(contex
 	return Changes{PutBack: counts[wasPutBack].Load(), SetAside: counts[wasSetAside].Load()}, err
 }
 
-func (r *rewinder) putBack(ctx context.Context, history store.History, concerns test) (change, error) {
+func (r *rewinder) putBack(ctx context.Context, history store.History, concerns filter) (change, error) {
 	files, path := r.Destination.Store, history.Path
 	version, existed, err := versionAt(ctx, files, history, r.At)
 	if err != nil || !existed || version.Current {
@@ -243,7 +247,7 @@ func (r *rewinder) putBack(ctx context.Context, history store.History, concerns 
 	return wasPutBack, Job{Store: files, Lane: r.Lane, DryRun: r.DryRun}.copyBack(ctx, older, path, path, version.Size, was.SHA256)
 }
 
-func (r *rewinder) setAside(ctx context.Context, history store.History, concerns test) (change, error) {
+func (r *rewinder) setAside(ctx context.Context, history store.History, concerns filter) (change, error) {
 	if _, exists := history.Current(); !exists {
 		return unchanged, nil
 	}

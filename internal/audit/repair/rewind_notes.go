@@ -64,10 +64,11 @@ func describeVersions(receipts []laterReceipt) string {
 var routinePins = []replica.PinKind{replica.GroupPin, replica.DrillPin, replica.SuccessorPin, replica.DivergedPin}
 
 func worthTelling(receipt *state.Receipt) string {
+	asHold := ledger.Summary{Hold: &ledger.Mark{Subject: receipt.Subject, Reason: receipt.Reason}}
 	switch {
 	case receipt.Kind == state.Promote:
 		return "a promotion; if that was yours, the table has commits that only a later time brings back"
-	case receipt.Kind == state.Hold && replica.IsRetired(ledger.Summary{Hold: &ledger.Mark{Subject: receipt.Subject, Reason: receipt.Reason}}):
+	case receipt.Kind == state.Hold && replica.IsRetired(asHold):
 		return fmt.Sprintf("a retirement (%s); its files are put back, so if that was yours, retire it again", receipt.Reason)
 	case receipt.Kind == state.Hold:
 		return fmt.Sprintf("a hold (%s); if that was yours, pause the table again before replication goes on", receipt.Reason)
@@ -84,13 +85,15 @@ func (r *rewinder) rewindGrants(ctx context.Context, then *ledger.Ledger, done *
 	changes, err := r.rewindFolder(ctx, r.Destination.AccessFolder(then.Folder()), everything)
 	done.add(changes)
 	if changes.SetAside > 0 {
-		done.Notes = append(done.Notes, "later records of its grants are set aside, so what was granted since is no longer known as icemirror's; "+
+		done.Notes = append(done.Notes, "later records of its grants are set aside, "+
+			"so what was granted since is no longer known as icemirror's; "+
 			"`icemirror access diff` shows it, and it has to be revoked by hand")
 	}
 	return err
 }
 
-// rewindPrimary puts back the files of a table that was promoted by then. No receipt knows what its engines wrote, so the time alone decides.
+// rewindPrimary puts back the files of a table that was promoted by then.
+// No receipt knows what its engines wrote, so the time alone decides.
 func (r *rewinder) rewindPrimary(ctx context.Context, then *ledger.Ledger, done *RewoundReplica) error {
 	var mu sync.Mutex
 	var newest store.Version

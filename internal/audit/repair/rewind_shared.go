@@ -33,9 +33,10 @@ func (r *rewinder) rewindShared(ctx context.Context) error {
 		record(r.rewindFolder(ctx, r.sharedFolder("groups"), r.isOurCut)),
 	)
 	if !r.Whole {
-		return errors.Join(err, record(r.changeEach(ctx, r.sharedFolder("reports"), func(ctx context.Context, history store.History) (change, error) {
+		onlyPutBack := func(ctx context.Context, history store.History) (change, error) {
 			return r.putBack(ctx, history, everything)
-		})))
+		}
+		return errors.Join(err, record(r.changeEach(ctx, r.sharedFolder("reports"), onlyPutBack)))
 	}
 	return errors.Join(err,
 		record(r.rewindFolder(ctx, r.sharedFolder("reports"), everything)),
@@ -53,7 +54,8 @@ func (r *rewinder) setAsideLaterReplicas(ctx context.Context) error {
 			if err != nil {
 				return unchanged, err
 			}
-			if sound && r.isWanted(entry) && r.result.Replicas[entry.Receipts] == nil && r.Destination.CheckRegistered(entry.Receipts) == nil {
+			isLater := r.result.Replicas[entry.Receipts] == nil
+			if sound && isLater && r.isWanted(entry) && r.Destination.CheckRegistered(entry.Receipts) == nil {
 				mu.Lock()
 				r.later[entry.Receipts] = entry.Table
 				mu.Unlock()

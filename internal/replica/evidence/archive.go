@@ -80,3 +80,12 @@ func (h history) write(ctx context.Context, run []ledger.Stored) error {
 	// Receipts never change, so an archive of the same span has the same events.
 	return store.Ensure(ctx, h.store, h.path(span{head.First, head.Last}), out.Bytes())
 }
+
+// ArchivedThrough is the number of the last receipt that an archive covers, or 0.
+func ArchivedThrough(ctx context.Context, l *ledger.Ledger, s store.Store) (int64, error) {
+	spans, err := history{l, s}.archives(ctx, 1)
+	if err != nil || len(spans) == 0 {
+		return 0, err
+	}
+	return spans[len(spans)-1].last, nil
+}

@@ -46,7 +46,9 @@ func eventsOf(receipts []*state.Receipt) (events []Event) {
 		case state.Plan, state.Copy, state.Replace, state.Prepare, state.Checkpoint:
 			continue
 		}
-		event := Event{Receipt: r.Number, Kind: r.Kind, Time: r.Time, Subject: r.Subject, Reason: r.Reason, Until: r.Until, Files: len(r.Files)}
+		event := Event{
+			Receipt: r.Number, Kind: r.Kind, Time: r.Time, Subject: r.Subject, Reason: r.Reason, Until: r.Until, Files: len(r.Files),
+		}
 		if p := r.Point; p != nil {
 			event.Version, event.SnapshotID = p.Version, p.SnapshotID
 			if r.Kind == state.Publish {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
@@ -65,10 +63,9 @@ func (h history) archives(ctx context.Context, from int64) (spans []span, err er
 func (h history) run(ctx context.Context, from int64, limit int) (run []ledger.Stored, err error) {
 	before := h.ledger.ReceiptPath(from - 1)
 	err = h.store.List(ctx, uri.Dir(before), uri.Base(before), func(object store.Object) error {
-		digits, _, _ := strings.Cut(uri.Base(object.Path), ".")
-		number, _ := strconv.ParseInt(digits, 10, 64)
+		number, isReceipt := h.ledger.NumberOf(object.Path)
 		switch {
-		case object.Path != h.ledger.ReceiptPath(number):
+		case !isReceipt:
 		case len(run) == limit || len(run) > 0 && number != run[len(run)-1].Number+1:
 			return errEnough
 		default:

@@ -27,9 +27,9 @@ var errOvertaken = errors.New("another process has written a checkpoint meanwhil
 
 // part is one file of a checkpoint. Its format is that of the receipt that names it.
 type part struct {
-	Files  []Record      `json:"files,omitempty"`
-	Points []state.Point `json:"points,omitempty"`
-	Doomed []Record      `json:"doomed,omitempty"`
+	Files    []Record      `json:"files,omitempty"`
+	Points   []state.Point `json:"points,omitempty"`
+	ToDelete []Record      `json:"doomed,omitempty"`
 	// Summary is in the last part.
 	Summary *Summary `json:"summary,omitempty"`
 }
@@ -89,10 +89,11 @@ func (l *Ledger) writeParts(ctx context.Context) (state.Receipt, error) {
 	if files != summary.Files {
 		return receipt, errors.Join(ErrIndexLost, l.clear())
 	}
-	if _, err := inChunks(scan[state.Point](l, pointsBucket), func(chunk []state.Point) error { return write(part{Points: chunk}) }); err != nil {
+	points := scan[state.Point](l, pointsBucket)
+	if _, err := inChunks(points, func(chunk []state.Point) error { return write(part{Points: chunk}) }); err != nil {
 		return receipt, err
 	}
-	if _, err := inChunks(l.FilesToDelete(), func(chunk []Record) error { return write(part{Doomed: chunk}) }); err != nil {
+	if _, err := inChunks(l.FilesToDelete(), func(chunk []Record) error { return write(part{ToDelete: chunk}) }); err != nil {
 		return receipt, err
 	}
 	err = write(part{Summary: &summary})
@@ -172,8 +173,8 @@ func (p part) load(t *tables) (err error) {
 	for _, point := range p.Points {
 		err = errors.Join(err, put(t.points, point.Metadata, point))
 	}
-	for _, record := range p.Doomed {
-		err = errors.Join(err, put(t.doomed, record.Path, record))
+	for _, record := range p.ToDelete {
+		err = errors.Join(err, put(t.toDelete, record.Path, record))
 	}
 	if p.Summary != nil {
 		// The index may have been emptied between two parts.

@@ -178,7 +178,8 @@ func stampFormat(tx *bolt.Tx) error {
 			return errCorrupt
 		}
 		if format > indexFormat {
-			return fmt.Errorf("index format %d is %w (%d); upgrade it, or delete the file, which is only a cache", format, errNewer, indexFormat)
+			return fmt.Errorf("index format %d is %w (%d); upgrade it, or delete the file, which is only a cache",
+				format, errNewer, indexFormat)
 		}
 	}
 	return meta.Put(formatKey, []byte(strconv.Itoa(indexFormat)))

@@ -57,9 +57,9 @@ func started(t *testing.T, s store.Store, paths ...string) *ledger.Ledger {
 }
 
 type contents struct {
-	Summary       ledger.Summary
-	Files, Doomed []ledger.Record
-	Points        []state.Point
+	Summary         ledger.Summary
+	Files, ToDelete []ledger.Record
+	Points          []state.Point
 }
 
 func contentsOf(t *testing.T, l *ledger.Ledger) (c contents) {
@@ -71,7 +71,7 @@ func contentsOf(t *testing.T, l *ledger.Ledger) (c contents) {
 	}
 	for record, err := range l.FilesToDelete() {
 		must(t, err)
-		c.Doomed = append(c.Doomed, record)
+		c.ToDelete = append(c.ToDelete, record)
 	}
 	points, err := l.Points()
 	must(t, err)
@@ -153,11 +153,11 @@ func TestRebuildingNeedsOnlyTheLastCheckpointAndWhatFollows(t *testing.T) {
 		must(t, os.RemoveAll(l.ReceiptPath(number)))
 	}
 	got := contentsOf(t, open(t, "", local.New(), l.Folder()))
-	if !cmp.Equal(want.Summary, got.Summary) || fmt.Sprint(want.Files, want.Doomed, want.Points) != fmt.Sprint(got.Files, got.Doomed, got.Points) {
+	if !cmp.Equal(want.Summary, got.Summary) || fmt.Sprint(want.Files, want.ToDelete, want.Points) != fmt.Sprint(got.Files, got.ToDelete, got.Points) {
 		t.Errorf("rebuilt as %+v, want %+v", got.Summary, want.Summary)
 	}
-	if len(got.Files) != 20_003 || len(got.Doomed) != 1 || len(got.Points) != 1 || len(got.Summary.Pins) != 1 {
-		t.Errorf("%d files, %d doomed, %d points, pins %v", len(got.Files), len(got.Doomed), len(got.Points), got.Summary.Pins)
+	if len(got.Files) != 20_003 || len(got.ToDelete) != 1 || len(got.Points) != 1 || len(got.Summary.Pins) != 1 {
+		t.Errorf("%d files, %d to delete, %d points, pins %v", len(got.Files), len(got.ToDelete), len(got.Points), got.Summary.Pins)
 	}
 }
 

@@ -40,7 +40,7 @@ func (l *Ledger) File(path string) (Record, bool, error) {
 
 // IsBeingDeleted reports whether an unfinished prune has listed the file for deletion.
 func (l *Ledger) IsBeingDeleted(path string) (bool, error) {
-	_, found, err := lookUp[Record](l, doomedBucket, path)
+	_, found, err := lookUp[Record](l, toDeleteBucket, path)
 	return found, err
 }
 
@@ -57,7 +57,7 @@ func (l *Ledger) Files() iter.Seq2[Record, error] {
 
 // FilesToDelete yields what unfinished prunes have listed.
 func (l *Ledger) FilesToDelete() iter.Seq2[Record, error] {
-	return scan[Record](l, doomedBucket)
+	return scan[Record](l, toDeleteBucket)
 }
 
 // Points returns the recovery points that have not been pruned, oldest first.

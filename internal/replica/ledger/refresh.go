@@ -200,7 +200,8 @@ func (l *Ledger) absorb(receipts []*state.Receipt) error {
 				return l.missing(t.summary.Head + 1)
 			}
 			if err := t.apply(receipt); errors.Is(err, state.ErrDamaged) {
-				return &FileError{l.ReceiptPath(receipt.Number), fmt.Errorf("%w (the one before is %s)", err, l.ReceiptPath(receipt.Number-1))}
+				err = fmt.Errorf("%w (the one before is %s)", err, l.ReceiptPath(receipt.Number-1))
+				return &FileError{l.ReceiptPath(receipt.Number), err}
 			} else if err != nil {
 				return err
 			}

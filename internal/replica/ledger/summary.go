@@ -44,7 +44,8 @@ type Summary struct {
 	// Removals counts the receipts that removed or replaced files. Work planned
 	// under an earlier count may rest on a file that is gone.
 	Removals int64 `json:"removals,omitempty"`
-	// Doubted is the last receipt whose files may have been purged along with the replica's name.
+	// Doubted is the last receipt from before the catalog lost the replica's name. The table may have been dropped
+	// with a purge, so a pass does not take the files of that receipt and earlier ones to be there.
 	Doubted int64 `json:"doubted,omitempty"`
 	// Pruners gives, for each unfinished prune, when it stops deleting. PruningUntil is the latest.
 	Pruners      map[string]time.Time `json:"pruners,omitempty"`
@@ -143,7 +144,8 @@ func (s *Summary) publish(r *state.Receipt) {
 }
 
 func (s *Summary) prune(r *state.Receipt) {
-	if s.Pruners = with(s.Pruners, r.Lease, r.Until); r.Until.IsZero() {
+	s.Pruners = with(s.Pruners, r.Lease, r.Until)
+	if r.Until.IsZero() {
 		delete(s.Pruners, r.Lease)
 	}
 	if len(r.Files) > 0 || !r.Until.IsZero() {

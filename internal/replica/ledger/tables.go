@@ -15,15 +15,15 @@ import (
 const summaryKey = "summary"
 
 var (
-	filesBucket  = []byte("files")
-	pointsBucket = []byte("points")
-	doomedBucket = []byte("doomed")
+	filesBucket    = []byte("files")
+	pointsBucket   = []byte("points")
+	toDeleteBucket = []byte("doomed")
 )
 
 // tables is one replica's part of the index, inside a write transaction.
 type tables struct {
-	root, files, points, doomed *bolt.Bucket
-	summary                     Summary
+	root, files, points, toDelete *bolt.Bucket
+	summary                       Summary
 }
 
 // edit changes the replica's part of the index, provided that it still stands
@@ -57,7 +57,7 @@ func openTables(tx *bolt.Tx, name []byte) (t *tables, err error) {
 	if t.points, err = t.root.CreateBucketIfNotExists(pointsBucket); err != nil {
 		return nil, err
 	}
-	if t.doomed, err = t.root.CreateBucketIfNotExists(doomedBucket); err != nil {
+	if t.toDelete, err = t.root.CreateBucketIfNotExists(toDeleteBucket); err != nil {
 		return nil, err
 	}
 	t.summary, _, err = get[Summary](t.root, summaryKey)
@@ -84,10 +84,10 @@ func (t *tables) apply(r *state.Receipt) (err error) {
 	case state.Replace:
 		each = t.remove
 	case state.Prune:
-		each = t.doom
+		each = t.listForDeletion
 	case state.Pruned:
-		if err = t.root.DeleteBucket(doomedBucket); err == nil {
-			t.doomed, err = t.root.CreateBucket(doomedBucket)
+		if err = t.root.DeleteBucket(toDeleteBucket); err == nil {
+			t.toDelete, err = t.root.CreateBucket(toDeleteBucket)
 		}
 	}
 	// bbolt splits pages only on commit, so unsorted inserts take quadratic time.
@@ -108,7 +108,7 @@ func (t *tables) add(record Record) error {
 	}
 	t.summary.Files++
 	t.summary.Bytes += record.Size
-	return errors.Join(t.doomed.Delete([]byte(record.Path)), put(t.files, record.Path, record))
+	return errors.Join(t.toDelete.Delete([]byte(record.Path)), put(t.files, record.Path, record))
 }
 
 func (t *tables) remove(record Record) error {
@@ -121,7 +121,7 @@ func (t *tables) remove(record Record) error {
 	return t.files.Delete([]byte(record.Path))
 }
 
-func (t *tables) doom(record Record) error {
+func (t *tables) listForDeletion(record Record) error {
 	if record.Kind == state.Metadata {
 		metadata := t.summary.Absolute(record.Path)
 		t.summary.forget(metadata)
@@ -129,5 +129,5 @@ func (t *tables) doom(record Record) error {
 			return err
 		}
 	}
-	return errors.Join(t.remove(record), put(t.doomed, record.Path, record))
+	return errors.Join(t.remove(record), put(t.toDelete, record.Path, record))
 }

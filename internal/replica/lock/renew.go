@@ -145,7 +145,9 @@ func (r *renewal) confirmNew(ctx context.Context, l *ledger.Ledger, covered reco
 		}
 		return nil
 	})
-	if err == nil && covered.Through < summary.Head || errors.Is(err, store.ErrNotFound) || len(stored) == 0 && covered.Through == summary.Head {
+	fellShort := err == nil && covered.Through < summary.Head
+	sameNumberOtherDigest := len(stored) == 0 && covered.Through == summary.Head
+	if fellShort || sameNumberOtherDigest || errors.Is(err, store.ErrNotFound) {
 		err = errOtherLedger
 	}
 	return covered, err
@@ -220,7 +222,8 @@ func (r *renewal) extend(ctx context.Context, path, id string) error {
 func explain(err error) error {
 	switch {
 	case errors.Is(err, store.ErrDenied):
-		return fmt.Errorf("these credentials may not list versions, or read or set locks (docs/reference/rights.md has the rights): %w", err)
+		return fmt.Errorf("these credentials may not list versions, or read or set locks "+
+			"(docs/reference/rights.md has the rights): %w", err)
 	case errors.Is(err, store.ErrUnsupported):
 		return fmt.Errorf("%w; docs/reference/storage.md says how to set a bucket up for destination.lock", err)
 	}

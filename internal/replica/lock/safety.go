@@ -102,7 +102,8 @@ func Shortfall(settings config.Lock, safety store.Lock, now time.Time) string {
 	case !safety.Until.After(now):
 		return "its locks ran out at " + until
 	case safety.Until.Before(now.Add(settings.Period)):
-		return fmt.Sprintf("its locks have not been renewed, and run out at %s, which is less than %s away", until, config.FormatDuration(settings.Period))
+		return fmt.Sprintf("its locks have not been renewed, and run out at %s, which is less than %s away",
+			until, config.FormatDuration(settings.Period))
 	case IsOnlyMilder(settings, safety, now):
 		return fmt.Sprintf("some of its locks are in the mode %s, not %s", safety.Mode, settings.Mode)
 	}

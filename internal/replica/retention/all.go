@@ -39,7 +39,8 @@ func (p Pruner) PruneAll(ctx context.Context, selected replica.Selection, option
 		return result
 	})
 	return slices.DeleteFunc(results, func(result *Result) bool {
-		return result.Status == replica.Unchanged && len(result.Warnings) == 0 && result.of.State == replica.Retired && len(selected.Args) == 0
+		nothingToTell := result.Status == replica.Unchanged && len(result.Warnings) == 0
+		return nothingToTell && result.of.State == replica.Retired && len(selected.Args) == 0
 	}), nil
 }
 
@@ -61,7 +62,8 @@ func (p Pruner) eraseAll(ctx context.Context, selected replica.Selection, replic
 		}
 	}
 	for _, r := range selected.Tables {
-		if r.State == replica.NoReplica && !slices.ContainsFunc(replicas, func(had *replica.Replica) bool { return had.WasCalled(r.Name.String()) }) {
+		hadItsName := func(other *replica.Replica) bool { return other.WasCalled(r.Name.String()) }
+		if r.State == replica.NoReplica && !slices.ContainsFunc(replicas, hadItsName) {
 			result := &Result{Outcome: replica.Outcome{Table: r.Source.String()}, of: r}
 			result.conclude(replica.ErrNoMatch, options)
 			results = append(results, result)

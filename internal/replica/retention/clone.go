@@ -76,5 +76,5 @@ func (p *prune) markClone(ctx context.Context, pin replica.Pin) error {
 }
 
 func (p *prune) ifItIsGone(pin replica.Pin) string {
-	return fmt.Sprintf("if it is gone, run `icemirror release %s --pin %s`", replica.Argument(p.replica.Name.String()), replica.Argument(pin.Name()))
+	return fmt.Sprintf("if it is gone, run `icemirror release %s --pin %s`", p.argument(), replica.Argument(pin.Name()))
 }

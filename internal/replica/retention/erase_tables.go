@@ -93,7 +93,8 @@ func (p *prune) accountForStrandedFiles(ctx context.Context, tables []replica.Fo
 		if some, err := p.hasContent(ctx, origin.Folder); err != nil {
 			return err
 		} else if some {
-			p.held("%s has a stranded table's copies of its files, or older versions of them; check and delete them yourself", origin.Folder)
+			p.held("%s has a stranded table's copies of its files, or older versions of them; check and delete them yourself",
+				origin.Folder)
 		}
 	}
 	return nil

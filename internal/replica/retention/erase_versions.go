@@ -19,11 +19,11 @@ import (
 	"github.com/icemirror/icemirror/internal/store"
 )
 
-// keeper is what keeps an object version that an erasure wants gone.
-type keeper int
+// obstacle is what keeps an object version that an erasure wants gone.
+type obstacle int
 
 const (
-	byLegalHold keeper = iota
+	byLegalHold obstacle = iota
 	byLock
 	bySoftDelete
 	byUnknownLock
@@ -33,7 +33,7 @@ const (
 
 // leftGroup is the versions that one thing keeps until one day.
 type leftGroup struct {
-	by   keeper
+	by   obstacle
 	mode store.LockMode
 	day  time.Time
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/replica"
@@ -15,6 +14,7 @@ import (
 	"github.com/icemirror/icemirror/state"
 )
 
+// errEnough ends a listing early.
 var errEnough = errors.New("enough")
 
 // fold deletes the receipts and checkpoints that a later checkpoint makes needless.
@@ -68,9 +68,8 @@ func (p *prune) foldReceipts(ctx context.Context, checkpoint *state.Receipt) err
 	keep := max(ledger.DeletableAfter, p.replica.Settings.Retain)
 	var old []int64
 	err := p.store.List(ctx, uri.Dir(p.replica.ReceiptPath(1)), "", func(object store.Object) error {
-		digits, _, _ := strings.Cut(uri.Base(object.Path), ".")
-		switch number, _ := strconv.ParseInt(digits, 10, 64); {
-		case object.Path != p.replica.ReceiptPath(number):
+		switch number, isReceipt := p.replica.NumberOf(object.Path); {
+		case !isReceipt:
 		case number >= checkpoint.Through:
 			return errEnough
 		case p.began.Sub(object.Modified) < keep:

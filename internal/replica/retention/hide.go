@@ -29,9 +29,10 @@ func CheckVersioning(ctx context.Context, s store.Store, warehouse string) error
 		} else if err != nil {
 			return err
 		}
+		isFirst := func(v store.Version) bool { return v.ID == first.ID && v.Readable() && !v.Current }
 		if round == 0 {
 			first, _ = history.Current()
-		} else if !slices.ContainsFunc(history.Versions, func(v store.Version) bool { return v.ID == first.ID && v.Readable() && !v.Current }) {
+		} else if !slices.ContainsFunc(history.Versions, isFirst) {
 			return ErrOneVersion
 		}
 	}

@@ -122,8 +122,7 @@ func (l *lapsed) findFolded(ctx context.Context) error {
 // isFolded takes a path within the replica's records.
 func (l *lapsed) isFolded(record string) bool {
 	path := uri.Join(l.replica.Folder(), record)
-	digits, _, _ := strings.Cut(uri.Base(path), ".")
-	if number, _ := strconv.ParseInt(digits, 10, 64); path == l.replica.ReceiptPath(number) {
+	if number, isReceipt := l.replica.NumberOf(path); isReceipt {
 		return number <= l.foldedThrough
 	}
 	number, _ := strconv.ParseInt(uri.Base(uri.Dir(path)), 10, 64)
@@ -175,7 +174,8 @@ func (l *lapsed) sweepCuts(ctx context.Context) error {
 	superseded := false
 	return walkVersions(ctx, l.store, folder, "", func(history store.History) (job, error) {
 		_, exists := history.Current()
-		if superseded = superseded || exists; exists || !superseded {
+		superseded = superseded || exists
+		if exists || !superseded {
 			return nil, nil
 		}
 		return l.deleted(history), nil
@@ -215,7 +215,8 @@ func (l *lapsed) sweepRenewals(ctx context.Context, folder string) error {
 		return nil
 	}
 	superseded := false
-	return walkVersions(ctx, l.store, uri.Join(folder, lock.RecordsFolder), lock.FirstRecordName(), func(history store.History) (job, error) {
+	renewals := uri.Join(folder, lock.RecordsFolder)
+	return walkVersions(ctx, l.store, renewals, lock.FirstRecordName(), func(history store.History) (job, error) {
 		if !superseded {
 			_, superseded = history.Current()
 			return nil, nil

@@ -173,7 +173,8 @@ func (r *Result) conclude(err error, options Options) {
 	if r.Skipped != "" && options.Erase != "" {
 		err = errors.New("it cannot be erased: " + r.Skipped)
 	}
-	switch r.Err = err; {
+	r.Err = err
+	switch {
 	case err != nil:
 		r.Fail(err)
 		r.Next = time.Time{}

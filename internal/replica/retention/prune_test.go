@@ -242,7 +242,7 @@ func TestOnlyOurOwnFilesAreDeleted(t *testing.T) {
 	}
 }
 
-func TestADoomedFileThatIsStillNeededStopsThePrune(t *testing.T) {
+func TestAFileListedForDeletionThatIsStillNeededStopsThePrune(t *testing.T) {
 	f, _ := withGarbage(t)
 	needed := "data/" + uri.Base(f.table.Files().Data[0])
 	f.record(state.Receipt{Kind: state.Prune, Files: []state.File{{Path: needed, Kind: state.Data}}})
@@ -305,7 +305,7 @@ func TestWithNoRightToDelete(t *testing.T) {
 	deny(func(call observe.Call) bool { return call.Op == observe.Delete })
 	f.expectUntouched(func() { expectError(t, f.try(f.Engine, retention.Options{}).Err, "may not delete") })
 
-	// A lock on the objects shows only once they are doomed.
+	// A lock on the objects shows only once they are listed for deletion.
 	deny(isRealDelete)
 	expectError(t, f.try(f.Engine, retention.Options{}).Err, "may not delete")
 	if until := f.ledger().Summary().PruningUntil; !until.IsZero() {

@@ -21,7 +21,9 @@ import (
 var errNotRetired = errors.New("it was released, restored or promoted meanwhile, so the retirement has stopped; see `icemirror status`")
 
 // RetireAll removes the selected replicas for good, with those that they replaced. If one is refused, none is touched.
-func (p Pruner) RetireAll(ctx context.Context, selected replica.Selection, reason string, dryRun bool, log *slog.Logger) ([]*Result, error) {
+func (p Pruner) RetireAll(
+	ctx context.Context, selected replica.Selection, reason string, dryRun bool, log *slog.Logger,
+) ([]*Result, error) {
 	options := Options{DryRun: true, Erase: reason, retire: true, log: log}
 	plan, err := p.PruneAll(ctx, selected, options)
 	if err != nil {
@@ -129,12 +131,13 @@ func (p *prune) warnOfSource(ctx context.Context) {
 	if !r.Owned || r.State == replica.Replaced {
 		return
 	}
-	outcome := fmt.Sprintf("sync, status and verify fail for it until you add %q to tables, or `icemirror release %s` lets it be copied afresh",
-		"!"+r.Source.String(), p.argument())
+	outcome := fmt.Sprintf("sync, status and verify fail for it until you add %q to tables, "+
+		"or `icemirror release %s` lets it be copied afresh", "!"+r.Source.String(), p.argument())
 	switch seen := p.lookAtSource(ctx); {
 	case errors.Is(seen.Err, catalog.ErrNotFound) && !errors.Is(seen.Err, replica.ErrSourceDown):
 	case seen.Err != nil:
-		p.result.Warn("the source cannot be asked (%v), so this may be the only copy; if the source still has the table, %s", seen.Err, outcome)
+		p.result.Warn("the source cannot be asked (%v), so this may be the only copy; if the source still has the table, %s",
+			seen.Err, outcome)
 	case !seen.Document.Is(p.base.Origin):
 		p.result.Warn("the source's %s is another table now, which gets a replica of its own", r.Source)
 	default:
@@ -178,7 +181,8 @@ func (p *prune) dropEntry(ctx context.Context) error {
 	} else if pins := replica.Pins(summary); len(pins) > 0 {
 		return fmt.Errorf("the pin %s has just been set, so nothing was deleted; run this again", pins[0].Name())
 	}
-	if p.result.Dropped = p.replica.HasEntry(); !p.result.Dropped {
+	p.result.Dropped = p.replica.HasEntry()
+	if !p.result.Dropped {
 		return nil
 	}
 	// A lost reply looks like a failure, so the catalog has the last word.

@@ -152,7 +152,8 @@ func (p *prune) deleteListed(ctx context.Context) (found bool, err error) {
 	}
 	head := p.replica.Summary().Head
 	for record, scanErr := range p.replica.FilesToDelete() {
-		if found, err = true, scanErr; err == nil && running.Err() == nil && record.Receipt > p.sweptThrough {
+		found, err = true, scanErr
+		if err == nil && running.Err() == nil && record.Receipt > p.sweptThrough {
 			err = start(record)
 		}
 		if err != nil || running.Err() != nil {

@@ -1,8 +1,10 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/parallel"
@@ -14,7 +16,8 @@ const documentsAtOnce = 4
 // version is what thinning needs of a point's metadata.
 type version struct {
 	*metadata.Table
-	columns metadata.Columns
+	// columns reads the file a second time, which only a spare point and the next one need.
+	columns func() (metadata.Columns, error)
 }
 
 func (p *prune) readVersion(ctx context.Context, point candidate) (*version, error) {
@@ -22,8 +25,10 @@ func (p *prune) readVersion(ctx context.Context, point candidate) (*version, err
 	if err != nil {
 		return nil, err
 	}
-	columns, err := metadata.ParseColumns(document.JSON)
-	return &version{document.Table, columns}, damaged(point.Metadata, err)
+	return &version{document.Table, sync.OnceValues(func() (metadata.Columns, error) {
+		columns, err := metadata.ParseColumns(document.JSON)
+		return columns, damaged(point.Metadata, err)
+	})}, nil
 }
 
 // thin marks the candidates, less the spare ones whose rows their neighbours have.
@@ -34,8 +39,12 @@ func (p *prune) thin(ctx context.Context, candidates []candidate) error {
 	var table *version
 	decide := func(next *version) error {
 		dropHeads(past, table.Table)
-		if point.spare && next != nil && covered(table, next, past) {
-			if goes, err := p.canStandIn(ctx, point, table.Table, next.Table); goes || err != nil {
+		if point.spare && next != nil {
+			goes, err := covered(table, next, past)
+			if goes {
+				goes, err = p.canStandIn(ctx, point, table.Table, next.Table)
+			}
+			if goes || err != nil {
 				return err
 			}
 		}
@@ -78,7 +87,12 @@ func dropHeads(snapshots map[int64]bool, table *metadata.Table) {
 
 // covered reports whether each of a version's snapshots is past, or is in the next
 // version, or led to one there by commits that remove no row and no column.
-func covered(table, next *version, past map[int64]bool) bool {
+func covered(table, next *version, past map[int64]bool) (bool, error) {
+	columns, columnsErr := table.columns()
+	nextColumns, nextErr := next.columns()
+	if err := cmp.Or(columnsErr, nextErr); err != nil {
+		return false, err
+	}
 	grewFrom := map[int64]int64{}
 	for _, snapshot := range slices.Concat(table.Snapshots, next.Snapshots) {
 		if operation := snapshot.Summary.Operation; snapshot.ParentID != nil && (operation == "append" || operation == "replace") {
@@ -88,7 +102,7 @@ func covered(table, next *version, past map[int64]bool) bool {
 	// shown gives, for each snapshot whose rows the next version has, the columns in which it has them.
 	shown := map[int64]map[int64]bool{}
 	for _, snapshot := range next.Snapshots {
-		shown[snapshot.ID] = next.columns.Of(snapshot)
+		shown[snapshot.ID] = nextColumns.Of(snapshot)
 	}
 	for _, snapshot := range next.Snapshots {
 		for id, more := grewFrom[snapshot.ID]; more && shown[id] == nil && shown[snapshot.ID] != nil; id, more = grewFrom[id] {
@@ -96,8 +110,8 @@ func covered(table, next *version, past map[int64]bool) bool {
 		}
 	}
 	return !slices.ContainsFunc(table.Snapshots, func(s metadata.Snapshot) bool {
-		return !past[s.ID] && !showsAll(shown[s.ID], table.columns.Of(s))
-	})
+		return !past[s.ID] && !showsAll(shown[s.ID], columns.Of(s))
+	}), nil
 }
 
 func showsAll(shown, columns map[int64]bool) bool {

@@ -40,7 +40,8 @@ type witness struct {
 }
 
 func (r *root) replaced() error {
-	return fmt.Errorf("%s is gone, or is not the folder that it was; mount its disk again, or restart icemirror if that is intended", r.path)
+	return fmt.Errorf("%s is gone, or is not the folder that it was; "+
+		"mount its disk again, or restart icemirror if that is intended", r.path)
 }
 
 func (r *root) found() bool {
