@@ -294,3 +294,22 @@ func TestManagedFolderIsNotListed(t *testing.T) {
 		t.Errorf("20 files took %v", got)
 	}
 }
+
+func TestEachFileOfManyVersionsIsReadOnce(t *testing.T) {
+	const versions = 12
+	p := passtest.New(t)
+	table := p.Table(name, tabletest.Options{})
+	for range versions {
+		table.Append(1)
+		p.Sync(name, replication.Synced)
+	}
+	r := request(t, p)
+	r.Content = 0
+	sound(t, r)
+	// Each side has one metadata file, and a list and a manifest for each version.
+	for _, side := range []passtest.Side{p.Source, p.Destination} {
+		if got := calls(side.Store); got[observe.Open] != 2*versions+1 || got[observe.Stat] > 0 {
+			t.Errorf("%s: %v", side.Warehouse, got)
+		}
+	}
+}
