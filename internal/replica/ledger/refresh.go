@@ -20,9 +20,11 @@ import (
 const (
 	receiptsFolder = "receipts"
 	receiptSuffix  = ".jsonl"
-	// Receipts are fetched and indexed together up to these limits. Each file in them may hold a page of the index in memory.
+	// Receipts are fetched together up to these limits.
 	batchReceipts = 64
 	batchBytes    = 2 << 20
+	// transactionFiles limits the receipts that are indexed together. In a large index, each file holds two pages in memory.
+	transactionFiles = 4000
 	// trailerBytes covers the last line of a receipt, which holds its digest.
 	trailerBytes = 80
 )
@@ -193,7 +195,22 @@ func (l *Ledger) Read(ctx context.Context, stored []Stored, visit func([]*state.
 	return nil
 }
 
+// absorb adds receipts to the index.
 func (l *Ledger) absorb(receipts []*state.Receipt) error {
+	for len(receipts) > 0 {
+		count := 0
+		for files := 0; count < len(receipts) && files < transactionFiles; count++ {
+			files += len(receipts[count].Files)
+		}
+		if err := l.absorbTogether(receipts[:count]); err != nil {
+			return err
+		}
+		receipts = receipts[count:]
+	}
+	return nil
+}
+
+func (l *Ledger) absorbTogether(receipts []*state.Receipt) error {
 	summary, err := l.edit(l.Summary().Digest, func(t *tables) error {
 		for _, receipt := range receipts {
 			if receipt.Number > t.summary.Head+1 {
