@@ -51,7 +51,7 @@ func (l *Loop) discover(ctx context.Context, g *generation) {
 		cadence := slowInterval(g.Config.Interval)
 		rest := max(cadence/slowFactor, min(listingPause*time.Since(began), maxListingPause))
 		sleep(ctx, rest, nil)
-		due := time.Now().Add(jitter(cadence) - rest)
+		due := time.Now().Add(jitter(l.pacedSlowly(cadence)) - rest)
 		sleep(ctx, time.Until(due), l.relist)
 		prompted = time.Now().Before(due)
 	}

@@ -29,9 +29,16 @@ func passInterval(interval time.Duration) time.Duration {
 }
 
 // paced lengthens the pause of a task that goes through all tables, so that its share of the processor does not grow with them.
+// It is 50 s for 100,000 tables.
 func (l *Loop) paced(usual time.Duration) time.Duration {
 	const perTable = 500 * time.Microsecond
 	return max(usual, min(time.Duration(len(l.allTables()))*perTable, time.Minute))
+}
+
+// pacedSlowly is paced, for a task that matches each table with the config's patterns, which is dearer.
+func (l *Loop) pacedSlowly(usual time.Duration) time.Duration {
+	const factor = 5
+	return max(usual, factor*l.paced(0))
 }
 
 // backoff is the wait after some failures in a row. It stays well inside the

@@ -49,7 +49,7 @@ func (l *Loop) scheduleTick() time.Duration {
 	if every := g.Config.Prune.Every; every > 0 {
 		tick = min(tick, every)
 	}
-	return l.paced(tick)
+	return l.pacedSlowly(tick)
 }
 
 func (l *Loop) pruneOnSchedule(ctx context.Context) {

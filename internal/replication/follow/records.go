@@ -27,8 +27,10 @@ type recorder struct {
 	g       *generation
 	records watch.Records
 	history *watch.History
-	saved   *watch.Look
-	warned  map[string]bool
+	// compared is when the history was last found to cover the tables, all of which had a replica.
+	compared time.Time
+	saved    *watch.Look
+	warned   map[string]bool
 	// indexed says that the warehouse's index of names has been seen to.
 	indexed  bool
 	indexing sync.WaitGroup
@@ -124,7 +126,16 @@ func (r *recorder) record(ctx context.Context, now watch.Selection) error {
 		}
 		r.history = &history
 	}
-	return r.records.Record(ctx, r.history, now)
+	// A table that has no replica is recorded at once. Anything else can wait while the estate is large.
+	if len(now.Unreplicated) == 0 && time.Since(r.compared) < r.pacedSlowly(0) {
+		return nil
+	}
+	err := r.records.Record(ctx, r.history, now)
+	r.compared = time.Time{}
+	if err == nil && len(now.Unreplicated) == 0 && now.Whole {
+		r.compared = time.Now()
+	}
+	return err
 }
 
 func (r *recorder) save(ctx context.Context, sightings map[string]watch.Sighting, listed time.Time) error {
