@@ -85,6 +85,7 @@ func metricNames(t *testing.T) (names []string) {
 func jsonFields() (lines []string) {
 	for command, output := range map[string]reflect.Type{
 		"copy": reflect.TypeFor[copyOutput](), "demo": reflect.TypeFor[demo.Story](), "doctor": reflect.TypeFor[doctorOutput](),
+		"init": reflect.TypeFor[initOutput](), "init --print-policies": reflect.TypeFor[policiesOutput](),
 		"doctor --rehearse": reflect.TypeFor[rehearse.Report](),
 		"drill":             reflect.TypeFor[drillOutput](), "failback": reflect.TypeFor[withChanges[*failback.Result]](), "keygen": reflect.TypeFor[keygenOutput](),
 		"promote, restore": reflect.TypeFor[recoveryOutput](), "restore --list": reflect.TypeFor[pointsOutput](),

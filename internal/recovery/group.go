@@ -15,7 +15,8 @@ import (
 const splitHint = "--split-group treats each table by itself"
 
 // unitsOf sorts tables into groups, unless those are to be split, and refuses a group that was named only in part.
-func unitsOf(tables []*table, selected replica.Selection, split bool) [][]*table {
+// Look is the command that the refusal suggests for the whole group, and changes nothing.
+func unitsOf(tables []*table, selected replica.Selection, split bool, look string) [][]*table {
 	units := replica.Units(tables, func(t *table) string {
 		switch group := t.replica.Settings.Group; {
 		case group == "" || t.replica.State == replica.NoReplica:
@@ -33,10 +34,15 @@ func unitsOf(tables []*table, selected replica.Selection, split bool) [][]*table
 				others = append(others, member.Name.String())
 			}
 		}
-		if len(others) > 0 {
-			replica.FailAll(unit, fmt.Errorf("its group %s also holds %s; name them too, or %s",
-				unit[0].group, strings.Join(others, ", "), splitHint))
+		if len(others) == 0 {
+			continue
 		}
+		command := []string{look}
+		for _, member := range selected.Members(unit[0].group) {
+			command = append(command, replica.Argument(member.Name.String()))
+		}
+		replica.FailAll(unit, fmt.Errorf("its group %s also holds %s; name them too, as in `%s`, or %s",
+			unit[0].group, strings.Join(others, ", "), strings.Join(command, " "), splitHint))
 	}
 	return units
 }

@@ -61,7 +61,7 @@ func (p Promoter) Promote(ctx context.Context, selected replica.Selection, dryRu
 			t.Error += " when the source is back; without that, the table is lost"
 		}
 	}
-	units := unitsOf(tables, selected, p.SplitGroups)
+	units := unitsOf(tables, selected, p.SplitGroups, "icemirror promote --dry-run")
 	run.lookAtSource(ctx, tables)
 	if selected.ListingErr != nil && slices.ContainsFunc(tables, (*table).reachable) {
 		p.Log.Warn("cannot tell whether the source has tables without a replica", "error", selected.ListingErr)

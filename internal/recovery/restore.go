@@ -16,6 +16,8 @@ import (
 var ErrAs = fmt.Errorf("--as takes a name such as sales.orders_before, or for several tables a namespace, as in before.*%.0w",
 	selection.ErrBadArgument)
 
+const listPoints = "icemirror restore"
+
 // Restorer brings recovery points back.
 type Restorer struct {
 	Site
@@ -70,7 +72,7 @@ func (r Restorer) Restore(ctx context.Context, selected replica.Selection, dryRu
 		run.permitted = run.checkAside
 	}
 	done := selected.Display.Count("restoring", len(tables))
-	eachUnit(unitsOf(tables, selected, r.SplitGroups), done, func(unit []*table) { run.restoreUnit(ctx, unit) })
+	eachUnit(unitsOf(tables, selected, r.SplitGroups, listPoints), done, func(unit []*table) { run.restoreUnit(ctx, unit) })
 	return resultsOf(tables), nil
 }
 
@@ -87,7 +89,7 @@ type Choice struct {
 func (r Restorer) ChooseForSource(ctx context.Context, selected replica.Selection) [][]Choice {
 	run := r.begin(selected, true)
 	run.permitted = func(_ context.Context, t *table) error { return t.replica.Allows(replica.ToSource) }
-	return replica.Map(unitsOf(tablesOf(selected), selected, r.SplitGroups), func(unit []*table) (choices []Choice) {
+	return replica.Map(unitsOf(tablesOf(selected), selected, r.SplitGroups, listPoints), func(unit []*table) (choices []Choice) {
 		run.choose(ctx, unit)
 		for i, result := range resultsOf(unit) {
 			t := unit[i]

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -215,10 +216,11 @@ func withNames(commands, source, table string) string {
 
 // Next is the first command that the state's way on names.
 func (s State) Next(source, table string) string {
-	_, command, _ := strings.Cut(lifecycle[s].wayOn, "`")
-	command, _, _ = strings.Cut(command, "`")
-	return withNames(command, source, table)
+	return withNames(strings.TrimPrefix(firstCommand.FindString(lifecycle[s].wayOn), "`"), source, table)
 }
+
+// firstCommand finds a command in a way on, which may quote other things too.
+var firstCommand = regexp.MustCompile("`icemirror [^`]+")
 
 // Allows returns nil if the replica's state allows the action, and otherwise its Refusal.
 func (r *Replica) Allows(action Action) error {

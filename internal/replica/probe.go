@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/state"
 )
 
@@ -98,7 +99,10 @@ func (p *Probe) LookAgain(ctx context.Context, name catalog.Name, earlier Sighti
 	}
 	document, err := p.Read(ctx, name, pointer)
 	if err != nil {
-		return Sighting{At: asked, Pointer: pointer, Err: fmt.Errorf("the source's catalog answers, but its storage does not: %w", err)}
+		if !errors.Is(err, limit.ErrExceeded) {
+			err = fmt.Errorf("the source's catalog answers, but its storage does not: %w", err)
+		}
+		return Sighting{At: asked, Pointer: pointer, Err: err}
 	}
 	return Sighting{At: asked, Pointer: pointer, Document: document, digest: document.SHA256()}
 }
@@ -139,7 +143,7 @@ type breaker struct {
 }
 
 // within tries again while the source answers others: it is busy then, and to take it for down would leave commits behind.
-func within[T any](ctx context.Context, p *Probe, b *breaker, limit time.Duration, call func(context.Context) (T, error)) (value T, err error) {
+func within[T any](ctx context.Context, p *Probe, b *breaker, timeout time.Duration, call func(context.Context) (T, error)) (value T, err error) {
 	if p.Absent != nil {
 		return value, p.Absent
 	}
@@ -147,7 +151,7 @@ func within[T any](ctx context.Context, p *Probe, b *breaker, limit time.Duratio
 	p.free <- struct{}{}
 	defer func() { <-p.free }()
 	for range slowAttempts {
-		if value, err = attempt(ctx, b, limit, call); !errors.Is(err, ErrSilent) {
+		if value, err = attempt(ctx, b, timeout, call); !errors.Is(err, ErrSilent) {
 			break
 		}
 	}
@@ -155,15 +159,15 @@ func within[T any](ctx context.Context, p *Probe, b *breaker, limit time.Duratio
 }
 
 // attempt returns on time even if the call ignores its context.
-func attempt[T any](ctx context.Context, b *breaker, limit time.Duration, call func(context.Context) (T, error)) (none T, _ error) {
-	silence := fmt.Errorf("%w within %s", ErrSilent, limit)
+func attempt[T any](ctx context.Context, b *breaker, timeout time.Duration, call func(context.Context) (T, error)) (none T, _ error) {
+	silence := fmt.Errorf("%w within %s", ErrSilent, timeout)
 	b.mu.Lock()
 	began, tripped := time.Now(), b.tripped
 	b.mu.Unlock()
 	if tripped {
 		return none, silence
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, silence)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, silence)
 	defer cancel()
 	var value T
 	done := make(chan error, 1)

@@ -38,6 +38,8 @@ type Replica struct {
 	// then that version, and otherwise the last that was published, if any.
 	AtPoint bool
 	Point   *state.Point
+	// Occupied says, in the state NoReplica, that a table which is no replica has the name.
+	Occupied bool
 	// Back holds the receipts of the way back from the present promotion, if there is one.
 	Back *ledger.Ledger
 

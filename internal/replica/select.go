@@ -11,7 +11,9 @@ import (
 	"github.com/icemirror/icemirror/internal/config"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
+	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
+	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/ui/progress"
 )
 
@@ -237,6 +239,10 @@ func (s Selector) findUnlisted(ctx context.Context, tables []*Replica) (unlisted
 			r.State = Unknown
 			r.Err = fmt.Errorf("the catalog has it, and the warehouse has neither its metadata nor a registration; is that mounted? %w", err)
 		}
+		// On local disk, nothing outside the warehouse can be read.
+		location := table.Pointer.Location
+		outOfReach := errors.Is(err, store.ErrDenied) && r.State == NoReplica && location != "" && uri.Parse(location).Scheme == uri.File
+		r.Occupied = outOfReach || err == nil && table.Properties[metadata.Receipts] == ""
 		if err != nil || s.Destination.CheckRegistered(table.Properties[metadata.Receipts]) != nil {
 			return
 		}

@@ -81,7 +81,7 @@ func (s *run) identify(ctx context.Context, name catalog.Name, at catalog.Pointe
 	if err != nil {
 		return nil, err
 	}
-	if seen.wasInStep(at) {
+	if seen.wasInStep(at) && s.to.CheckRegistered(seen.Receipts) == nil {
 		l, err := s.to.OpenLedger(ctx, seen.Receipts)
 		if err != nil {
 			return nil, err
@@ -104,7 +104,7 @@ func (s *run) identify(ctx context.Context, name catalog.Name, at catalog.Pointe
 		role = metadata.RolePrimary
 	}
 	if folder == "" || role != metadata.RoleReplica && role != metadata.RolePrimary {
-		return nil, replica.Refuse(replica.NameTaken, s.sourceName, name.String(), "")
+		return nil, s.refuseTakenName(ctx, name)
 	}
 	if role == metadata.RolePrimary {
 		s.result.Receipts = folder
@@ -121,6 +121,25 @@ func (s *run) identify(ctx context.Context, name catalog.Name, at catalog.Pointe
 	found := &target{Ledger: l, pointer: &at, registered: true}
 	s.result.show(found)
 	return found, s.recognise(ctx, name, found, document)
+}
+
+// refuseTakenName does not advise dropping a table that was made in place of a promoted one, and may have the only copy of its rows.
+func (s *run) refuseTakenName(ctx context.Context, name catalog.Name) error {
+	entries, err := s.to.Registry().Named(ctx, []string{name.String()})
+	if err != nil {
+		return fmt.Errorf("the destination's %s is not a replica, and whether one was promoted under that name cannot be told: %w", name, err)
+	}
+	for _, entry := range entries {
+		if entry.Table != name.String() || entry.Source != s.sourceName {
+			continue
+		}
+		r := replica.Replica{Ledger: s.to.Ledger(entry.Receipts), Source: s.Source, Name: name}
+		if s.to.Inspect(ctx, &r); r.State == replica.PromotedLost {
+			s.result.Receipts = entry.Receipts
+			return r.Refusal()
+		}
+	}
+	return replica.Refuse(replica.NameTaken, s.sourceName, name.String(), "")
 }
 
 // refusal asks the lifecycle why a replica takes no pass. What the pass has seen stands if that tells no more.

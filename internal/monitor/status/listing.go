@@ -69,7 +69,7 @@ func (r *Report) keep(args []string) error {
 			return err
 		}
 		if arg[0] != '!' && !slices.ContainsFunc(r.Tables, matches) {
-			return fmt.Errorf("%w: %s is none of the config's tables; check the spelling, or run `icemirror status` to see them all",
+			return fmt.Errorf("%w: %s is none of the config's tables; it may be misspelt or renamed, and `icemirror status` lists them all",
 				selection.ErrBadArgument, arg)
 		}
 	}

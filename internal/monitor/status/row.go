@@ -26,6 +26,9 @@ func rowOf(ctx context.Context, r *replica.Replica, selected replica.Selection, 
 	switch {
 	case r.State == replica.Held && row.Hold.Cause == ByRecreation:
 		row.Reason = replica.RecreatedText(row.Hold.Reason, row.Replica)
+	case r.Occupied:
+		row.State, row.Lifecycle = StateOf(replica.NameTaken), replica.NameTaken
+		row.Reason = replica.Refuse(replica.NameTaken, row.Name, row.Replica, "").Reason
 	case r.State != replica.Following:
 		row.Reason = r.Refusal().Error()
 	case Working(r.Point) == Seeding:

@@ -190,7 +190,12 @@ func (r *Report) Finish() {
 }
 
 func (r *Report) assess() {
-	r.Summary, r.together = Summary{}, r.trippedTogether()
+	r.assessAmong(r.trippedTogether())
+}
+
+// assessAmong is for a report that has been narrowed since those tables were found to have tripped together.
+func (r *Report) assessAmong(together map[string]bool) {
+	r.Summary, r.together = Summary{}, together
 	for i := range r.Tables {
 		r.Tables[i].assess(r)
 		r.Summary.add(r.Tables[i].Protection)

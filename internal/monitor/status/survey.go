@@ -40,10 +40,11 @@ func (s Survey) Report(ctx context.Context, args []string) (all Report, err erro
 	} else if all, err = s.workOut(ctx, args); err != nil {
 		return Report{}, err
 	}
+	together := all.trippedTogether()
 	if err := all.keep(args); err != nil {
 		return Report{}, err
 	}
-	all.assess()
+	all.assessAmong(together)
 	return all, nil
 }
 

@@ -156,3 +156,14 @@ func TestOnlyAReplicatorOfTheSameConfigIsBelieved(t *testing.T) {
 	cfg.RPO++
 	expect(t, s, nil, "s.t in-sync, lag 0s, pending -, alarming false")
 }
+
+func TestATableWhoseNameIsTakenIsCriticalBeforeItsFirstCopy(t *testing.T) {
+	p := passtest.New(t)
+	p.Table("s.a", tabletest.Options{}).Append(1)
+	tabletest.New(t, p.Disk, p.Destination.Warehouse+"/other", tabletest.Options{Catalog: p.Destination.Catalog, Name: p.Name("s.a")})
+	report, err := surveyOf(p).Report(t.Context(), nil)
+	must(t, err)
+	if row := report.Tables[0]; row.State != Diverged || !row.Alarming() || row.Next != "icemirror sync s.a" {
+		t.Errorf("%+v", row)
+	}
+}

@@ -46,7 +46,7 @@ func (t *table) findOld(ctx context.Context) error {
 			t.Warn("the source has renamed it to %s", renamed.Name)
 		}
 	case replica.UnlessDenied(searchErr) != nil:
-		return fmt.Errorf("the source has no %s, and whether it was renamed cannot be told: %w", r.Source, searchErr)
+		return fmt.Errorf("whether the source still has %s, under that name or another, cannot be told: %w", r.Source, searchErr)
 	case err == nil && !t.op.vacated[r.Source.String()]:
 		return fmt.Errorf("the source's %s is now %w (UUID %s); rename it, so that the promoted table can have its name back",
 			r.Source, errAnotherTable, named.UUID())

@@ -1,0 +1,47 @@
+package replication_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/icemirror/icemirror/internal/config/selection"
+	"github.com/icemirror/icemirror/internal/recovery"
+	"github.com/icemirror/icemirror/internal/replication"
+	"github.com/icemirror/icemirror/internal/test/passtest"
+	"github.com/icemirror/icemirror/internal/test/tabletest"
+)
+
+func TestOneSyncFollowsARenameAndANewTableUnderTheOldName(t *testing.T) {
+	p := passtest.New(t)
+	first := p.Table("s.a", tabletest.Options{})
+	first.Append(1)
+	p.Sync("s.a", replication.Synced)
+	first.Rename(p.Name("s.backup"))
+	second := tabletest.New(t, p.Disk, p.Source.Warehouse+"/second", tabletest.Options{Catalog: p.Source.Catalog, Name: p.Name("s.a")})
+	second.Append(2)
+
+	choice := selection.Choice{Tables: []selection.Table{p.Request("s.a").Table, p.Request("s.backup").Table}}
+	for _, result := range p.Engine.SyncAll(t.Context(), choice, false, nil) {
+		if result.Status != replication.Synced {
+			t.Fatalf("%s is %s: %v", result.Table, result.Status, result.Err)
+		}
+	}
+	p.Expect("s.backup", first.State())
+	p.Expect("s.a", second.State())
+}
+
+func TestATableMadeInPlaceOfAPromotedOneIsNotToBeDropped(t *testing.T) {
+	p := passtest.New(t)
+	p.Table("s.a", tabletest.Options{}).Append(1)
+	p.Sync("s.a", replication.Synced)
+	site := recovery.Site{Destination: p.Engine.Destination, Pool: p.Engine.Pool, Log: p.Engine.Log}
+	recovery.Promoter{Site: site}.Promote(t.Context(), p.Select(), false)
+	if err := p.Destination.Catalog.Drop(t.Context(), p.Name("s.a")); err != nil {
+		t.Fatal(err)
+	}
+	tabletest.New(t, p.Disk, p.Destination.Warehouse+"/again", tabletest.Options{Catalog: p.Destination.Catalog, Name: p.Name("s.a")})
+
+	if said := p.Sync("s.a", replication.Promoted).Err.Error(); strings.Contains(said, "drop that one") || !strings.Contains(said, "failback") {
+		t.Error(said)
+	}
+}
