@@ -91,8 +91,10 @@ func jsonFields() (lines []string) {
 		"promote, restore": reflect.TypeFor[recoveryOutput](), "restore --list": reflect.TypeFor[pointsOutput](),
 		"prune": reflect.TypeFor[pruneOutput](), "release": reflect.TypeFor[releaseOutput](),
 		"report check": reflect.TypeFor[report.Checked](), "report period": reflect.TypeFor[report.Report](),
-		"report export": reflect.TypeFor[report.Exported](),
-		"status":        reflect.TypeFor[status.Report](), "sync": reflect.TypeFor[syncOutput](),
+		"access": reflect.TypeFor[accessOutput](), "pause": reflect.TypeFor[pauseOutput](), "pin": reflect.TypeFor[pinOutput](),
+		"restore --to-source": reflect.TypeFor[toSourceOutput](),
+		"report export":       reflect.TypeFor[report.Exported](),
+		"status":              reflect.TypeFor[status.Report](), "sync": reflect.TypeFor[syncOutput](),
 		"verify": reflect.TypeFor[verify.Result](), "version": reflect.TypeFor[versionOutput](),
 	} {
 		lines = append(lines, compat.Fields(command+": ", output, "json")...)
