@@ -29,7 +29,7 @@ func TestPollingIsPricedAndHeldToTheRPO(t *testing.T) {
 		"too slow":   {rate: 22, status: Warning, says: "raise poll-rate to 23"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPatient(t)
+			p := newFixture(t)
 			p.doctor.Config.PollRate = test.rate
 			p.doctor.Config.Source.Catalog["type"] = cmp.Or(test.catalog, "rest")
 			p.doctor.Config.Destination.Catalog["type"] = cmp.Or(test.catalog, "rest")
