@@ -58,8 +58,8 @@ func (c commandLine) forSame(command string, flags ...string) string {
 }
 
 // forAll is another command, for all of the config's tables.
-func (c commandLine) forAll(command string, flags ...string) string {
-	return c.forTables(command, nil, flags...)
+func (c commandLine) forAll(command string) string {
+	return c.forTables(command, nil)
 }
 
 // withConfig completes a command that is quoted already.

@@ -17,13 +17,12 @@ import (
 // that need attention come last, where they do not scroll away.
 const screenful = 20
 
-// urgency is how much attention a table needs.
+// urgency is how much attention a table needs. Zero is none.
 type urgency int
 
 const (
-	routine urgency = iota
 	// notable: the work is done, and there is something to read.
-	notable
+	notable urgency = iota + 1
 	// unfinished: the work is not all done, though the exit code may be 0.
 	unfinished
 	failing

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/icemirror/icemirror/internal/config"
@@ -79,7 +80,7 @@ func Make(r Request) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.LeftOut = append(leftAtSource, leftAtDestination...)
+	d.LeftOut = slices.Concat(leftAtSource, leftAtDestination)
 	return d, nil
 }
 

@@ -48,10 +48,10 @@ func (r *rig) startListing(listing ...side) {
 	r.Reset()
 }
 
-func (r *rig) expectLoads(atSource, atDestination int) {
+func (r *rig) expectLoadsOnlyAtDestination(want int) {
 	r.tb.Helper()
-	if s, d := count(r.Source.Catalog, "load"), count(r.Destination.Catalog, "load"); s != atSource || d != atDestination {
-		r.tb.Fatalf("%d and %d loads, want %d and %d", s, d, atSource, atDestination)
+	if s, d := count(r.Source.Catalog, "load"), count(r.Destination.Catalog, "load"); s != 0 || d != want {
+		r.tb.Fatalf("%d and %d loads, want 0 and %d", s, d, want)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestIdleTablesCostOneListingANamespaceAndStayKnownToBeInSync(t *testing.T) 
 		lines := r.logged("\n")
 		wait(intervals * r.config.Interval)
 
-		r.expectLoads(0, 0)
+		r.expectLoadsOnlyAtDestination(0)
 		const listings, minutes = namespaces * intervals, intervals / 6
 		searches := count(r.Source.Catalog, "namespaces")
 		if len(r.Source.Catalog.Calls()) != listings+searches || len(r.Destination.Catalog.Calls()) != listings || searches > 3*minutes/2 {
@@ -235,7 +235,7 @@ func TestAnOutageNeverLooksIdle(t *testing.T) {
 				r.Reset()
 				wait(time.Minute)
 				r.expectProblems("s.b")
-				r.expectLoads(0, 0)
+				r.expectLoadsOnlyAtDestination(0)
 			})
 		})
 	}
@@ -258,7 +258,7 @@ func TestWithoutListingsEachTableIsPolledAndThatIsSaidOnce(t *testing.T) {
 				wait(2 * r.config.Interval)
 				r.Reset()
 				wait(30 * r.config.Interval)
-				r.expectLoads(0, 2*30)
+				r.expectLoadsOnlyAtDestination(2 * 30)
 				r.expectProblems("s.a")
 				tabletest.Open(t, r.Disk, r.Destination.Catalog.Catalog, r.Name("s.b")).Append(1)
 				a.Append(1)
@@ -326,7 +326,7 @@ func TestAFewTablesOfALargeNamespaceArePolledAndNotListed(t *testing.T) {
 		}}
 		r.startListing(source, destination)
 		wait(21 * r.config.Interval)
-		r.expectLoads(0, 2*21)
+		r.expectLoadsOnlyAtDestination(2 * 21)
 		if listings := count(r.Destination.Catalog, "list"); listings != 1 {
 			t.Errorf("%d listings", listings)
 		}
@@ -353,7 +353,7 @@ func TestReplicasUnderOtherNamesAreFoundInTheDestinationsListing(t *testing.T) {
 		}}}
 		r.startListing(source)
 		wait(time.Minute)
-		r.expectLoads(0, 0)
+		r.expectLoadsOnlyAtDestination(0)
 		r.expectProblems("s.Orders")
 	})
 }
@@ -367,7 +367,7 @@ func TestAnIdleGroupIsListedAndOneMembersCommitMakesACut(t *testing.T) {
 		}
 		r.startListing(source, destination)
 		wait(time.Minute)
-		r.expectLoads(0, 0)
+		r.expectLoadsOnlyAtDestination(0)
 		a.Append(1)
 		wait(r.config.Interval)
 		r.Expect("m.a", a.State())

@@ -99,7 +99,7 @@ func TestTheRateHoldsBackNoCommitThatTheSourcesListingShows(t *testing.T) {
 		wait(time.Minute)
 		r.Reset()
 		wait(20 * time.Second)
-		r.expectLoads(0, 20)
+		r.expectLoadsOnlyAtDestination(20)
 		for range 3 {
 			table.Append(1)
 			wait(r.config.Interval)
