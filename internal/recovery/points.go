@@ -136,6 +136,10 @@ func (r restoration) pick(ctx context.Context, t *table) error {
 	}
 	// To set someone's commit aside must not also undo an earlier restore.
 	if base, found := t.replica.Base(); found && t.replica.State == replica.Diverged && r.At.Equal(Newest) {
+		if last := t.replica.Summary().Published; last != nil && last.Version > base.Version {
+			// The commit was made on a catalog that had been put back from a backup.
+			base = *last
+		}
 		return t.take(ctx, r.Destination, base.Metadata)
 	}
 	found, err := r.candidates(ctx, t)

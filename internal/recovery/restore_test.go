@@ -93,6 +93,21 @@ func TestRestoreSetsAForeignCommitAside(t *testing.T) {
 	s.Expect(orders, s.table.State())
 }
 
+func TestTheNewestPointIsRestoredOverACommitToACatalogFromABackup(t *testing.T) {
+	s := newSite(t)
+	backup := s.Pointer(orders)
+	s.table.Append(1)
+	s.Sync(orders, replication.Synced)
+	_, err := s.Destination.Catalog.Swap(t.Context(), s.Name(orders), catalog.Pointer{Location: s.Pointer(orders)}, catalog.Version{Location: backup})
+	if err != nil {
+		t.Fatal(err)
+	}
+	tabletest.Open(t, s.Disk, s.Destination.Catalog, s.Name(orders)).Append(1)
+
+	s.expect(recovery.Restored, "sets aside")(s.restorer(recovery.Newest, "").Restore(t.Context(), []string{orders}))
+	s.expectRows(orders, s.table.Rows())
+}
+
 func TestASnapshotBetweenTwoPointsCanBeRestored(t *testing.T) {
 	s := newSite(t)
 	s.table.Append(1)

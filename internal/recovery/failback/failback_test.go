@@ -1,10 +1,12 @@
 package failback_test
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replication"
 	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/store/observe"
 	"github.com/icemirror/icemirror/internal/test/passtest"
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 	"github.com/icemirror/icemirror/state"
@@ -251,6 +254,34 @@ func TestADamagedOriginalIsFoundAndNeverOverwritten(t *testing.T) {
 	must(t, os.Remove(path))
 	o.run(finish, failback.Finished)
 	o.expectHome(o.promoted.State())
+}
+
+func TestAFileOverwrittenBeforeItsFailbackWasConfirmedIsFound(t *testing.T) {
+	o := failOver(t, 2, nothing)
+	o.promoted.Append(1)
+	o.Source.Catalog.Intercept(func(op string, _ catalog.Name, proceed func() error) error {
+		if op == "swap" {
+			o.Destination.Store.Intercept(func(observe.Call, func() error) error { return errors.New("the process died") })
+		}
+		return proceed()
+	})
+	o.run(follow, replica.Failed)
+	o.Source.Catalog.Intercept(nil)
+	o.Destination.Store.Intercept(nil)
+
+	originals := o.old.Files().Data
+	all := tabletest.Open(t, o.Disk, o.Source.Catalog.Catalog, o.Name(orders)).Files().Data
+	returned := slices.DeleteFunc(all, func(path string) bool { return slices.Contains(originals, path) })[0]
+	content, err := store.ReadAll(t.Context(), o.Disk, returned)
+	must(t, err)
+	// A file system's clock ticks more coarsely than ours.
+	time.Sleep(50 * time.Millisecond)
+	must(t, o.Disk.Put(t.Context(), returned, make([]byte, len(content)), store.Replace))
+
+	o.run(follow, failback.Following)
+	if result := o.run(finish, replica.Failed); !strings.Contains(result.Error, "with other bytes") {
+		t.Error(result.Error)
+	}
 }
 
 func TestThePromotedTableCannotMakeFailbackWriteElsewhere(t *testing.T) {

@@ -196,11 +196,23 @@ func (t *table) pathsAtSource(ctx context.Context, home replica.Destination, ori
 
 // receiptTimes gives, for a receipt's number, the time of the first event on record from then on. It is zero if there is none.
 func (t *table) receiptTimes(ctx context.Context, l *ledger.Ledger) (func(int64) time.Time, error) {
+	points, err := l.Points()
+	if err != nil {
+		return nil, err
+	}
+	// A run that died after its swap is confirmed by the next, long after its files were copied.
+	prepared := map[int64]time.Time{}
+	for _, point := range points {
+		prepared[point.Version] = replica.Earliest(prepared[point.Version], point.Prepared)
+	}
 	var numbers []int64
 	var times []time.Time
 	for event, err := range evidence.Events(ctx, l, t.op.Destination.Store) {
 		if err != nil {
 			return nil, err
+		}
+		if event.Kind == state.Publish {
+			event.Time = replica.Earliest(event.Time, prepared[event.Version])
 		}
 		numbers = append(numbers, max(event.Receipt, event.Through))
 		times = append(times, event.Time)
