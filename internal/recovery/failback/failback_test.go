@@ -284,6 +284,22 @@ func TestAFileOverwrittenBeforeItsFailbackWasConfirmedIsFound(t *testing.T) {
 	}
 }
 
+func TestARepairedCopyDoesNotVouchForItsOriginal(t *testing.T) {
+	o := failOver(t, 2, nothing)
+	original := strings.TrimPrefix(o.old.Files().Data[0], "file://")
+	content, err := os.ReadFile(original)
+	must(t, err)
+	must(t, os.WriteFile(original, make([]byte, len(content)), 0o600))
+	// As if it was overwritten before a pass listed its copy again, and a repair then put the copies back.
+	must(t, os.Chtimes(original, time.Time{}, time.Now().Add(-time.Hour)))
+	for _, copied := range o.promoted.Files().Data {
+		must(t, os.Chtimes(strings.TrimPrefix(copied, "file://"), time.Time{}, time.Now().Add(time.Minute)))
+	}
+	if result := o.run(finish, replica.Failed); !strings.Contains(result.Error, original) {
+		t.Error(result.Error)
+	}
+}
+
 func TestThePromotedTableCannotMakeFailbackWriteElsewhere(t *testing.T) {
 	o := failOver(t, 2, nothing)
 	o.promoted.AppendAt(1, o.promoted.Location()+"/_external/file/~"+o.Folder+"/elsewhere/x.parquet")

@@ -23,6 +23,9 @@ import (
 	"github.com/icemirror/icemirror/state"
 )
 
+// storeClockMargin is how far a store's clock may be ahead of ours before a survey reads more files than it must.
+const storeClockMargin = 10 * time.Second
+
 // faults are the files, by their full paths at the source, that the old primary should have and does not.
 type faults struct{ missing, damaged map[string]bool }
 
@@ -85,7 +88,12 @@ func (t *table) mayHaveChanged(ctx context.Context, file expected, modified time
 		return false
 	}
 	copied, err := t.op.Destination.Store.Stat(ctx, file.copiedTo)
-	return err != nil || modified.After(copied.Modified)
+	if err != nil {
+		return true
+	}
+	// A copy that a repair has put back no longer shows when it was first made.
+	repaired := copied.Modified.After(file.seen.Add(storeClockMargin))
+	return repaired || modified.After(copied.Modified)
 }
 
 // matches compares what a store says of a file with its receipt. Known is set if that settles the file's content.
