@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -216,11 +215,14 @@ func withNames(commands, source, table string) string {
 
 // Next is the first command that the state's way on names.
 func (s State) Next(source, table string) string {
-	return withNames(strings.TrimPrefix(firstCommand.FindString(lifecycle[s].wayOn), "`"), source, table)
+	for i, text := range strings.Split(lifecycle[s].wayOn, "`") {
+		// A way on may quote a config key too.
+		if quoted := i%2 == 1; quoted && strings.HasPrefix(text, "icemirror ") {
+			return withNames(text, source, table)
+		}
+	}
+	return ""
 }
-
-// firstCommand finds a command in a way on, which may quote other things too.
-var firstCommand = regexp.MustCompile("`icemirror [^`]+")
 
 // Allows returns nil if the replica's state allows the action, and otherwise its Refusal.
 func (r *Replica) Allows(action Action) error {
