@@ -129,13 +129,14 @@ func (l *loader) checkSameCatalog() error {
 		return nil
 	}
 	const same = "source and destination are the same catalog"
+	rules := pattern.NewSet(l.rules)
 	for i, rule := range l.rules {
 		switch line := l.lines[itemPath("tables", i)]; {
 		case rule.Exclude:
 		case !rule.Renames():
 			return l.errorAt(line, "%s, so %s would be its own replica; "+
 				"use another catalog, or give each rule a new name with as", same, rule)
-		case l.rules.Selects(rule.Destination(rule.Example())):
+		case rules.Selects(rule.Destination(rule.Example())):
 			return l.errorAt(line, "%s, and tables also selects the replicas of %s; "+
 				"choose another name with as, or exclude them with a ! rule", same, rule)
 		}

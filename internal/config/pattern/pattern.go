@@ -26,15 +26,20 @@ type level struct {
 	text string
 	wild bool
 	re   *regexp.Regexp
-	// only is the one name that a level with no wildcard matches. Comparing it is quicker than re, in long lists of names.
-	only string
+	// only is the one name that a level with no wildcard matches. Such a level has no re, which is dear in long lists of names.
+	only    string
+	anyCase bool
 }
 
 func (l level) matches(name string) bool {
-	if name = norm.NFC.String(name); l.only != "" {
-		return name == l.only
+	name = norm.NFC.String(name)
+	switch {
+	case l.wild:
+		return l.text == "*" || l.re.MatchString(name)
+	case l.anyCase:
+		return strings.EqualFold(name, l.only)
 	}
-	return l.re.MatchString(name)
+	return name == l.only
 }
 
 func (l level) isStar() bool { return l.wild && strings.Trim(l.text, "*") == "" }
@@ -72,8 +77,9 @@ func split(body string) ([]level, error) {
 			if current.text == "" {
 				return nil, errors.New("one of its levels is empty")
 			}
-			current.re = regexp.MustCompile("(?s)^" + expr + "$")
-			if !current.wild {
+			if current.wild {
+				current.re = regexp.MustCompile("(?s)^" + expr + "$")
+			} else {
 				current.only = norm.NFC.String(current.text)
 			}
 			levels = append(levels, current)
@@ -155,7 +161,10 @@ func (p Pattern) Matches(name catalog.Name) bool {
 func (p Pattern) IgnoringCase() Pattern {
 	p.levels = slices.Clone(p.levels)
 	for i, l := range p.levels {
-		p.levels[i].re, p.levels[i].only = regexp.MustCompile("(?i)"+l.re.String()), ""
+		p.levels[i].anyCase = true
+		if l.wild {
+			p.levels[i].re = regexp.MustCompile("(?i)" + l.re.String())
+		}
 	}
 	return p
 }

@@ -74,38 +74,19 @@ func (r Rule) Source(name catalog.Name) (_ catalog.Name, possible bool) {
 // Rules are a list in which an exclusion holds wherever it stands.
 type Rules []Rule
 
-// Excludes reports whether an exclusion matches name.
-func (rules Rules) Excludes(name catalog.Name) bool {
-	return slices.ContainsFunc(rules, func(r Rule) bool { return r.Exclude && r.Matches(name) })
-}
-
-// Find returns the index of the rule that selects name: an exact name before a
-// pattern, and then the later.
-func (rules Rules) Find(name catalog.Name) (index int, ok bool) {
-	if rules.Excludes(name) {
-		return 0, false
-	}
-	for i, r := range rules {
-		if slices.Equal(name.Namespace, []string{StrandedNamespace}) && len(r.Prefix()) == 0 {
-			continue
-		}
-		if r.Matches(name) && (!ok || r.Exact() || !rules[index].Exact()) {
-			index, ok = i, true
-		}
-	}
-	return index, ok
-}
-
-// Selects reports whether some rule takes name and none excludes it.
-func (rules Rules) Selects(name catalog.Name) bool {
-	_, ok := rules.Find(name)
-	return ok
-}
-
 // Reach reports whether the rules can select a table directly in namespace.
 func (rules Rules) Reach(namespace []string) bool {
 	return slices.ContainsFunc(rules, func(r Rule) bool { return !r.Exclude && r.Reaches(namespace) }) &&
 		!slices.ContainsFunc(rules, func(r Rule) bool { return r.Exclude && r.Covers(namespace) })
+}
+
+// IgnoringCase returns rules that also match names in another case.
+func (rules Rules) IgnoringCase() Rules {
+	rules = slices.Clone(rules)
+	for i := range rules {
+		rules[i].Pattern = rules[i].IgnoringCase()
+	}
+	return rules
 }
 
 // Inclusions returns the rules that are not exclusions.

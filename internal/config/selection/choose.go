@@ -43,9 +43,9 @@ func (s *Selector) Choose(ctx context.Context, source catalog.Reader, args []str
 	if len(named) == 0 {
 		q.expected = s.rules.Inclusions()
 	}
-	if slices.ContainsFunc(s.rules, pattern.Rule.Renames) {
+	if slices.ContainsFunc(s.rules.Rules, pattern.Rule.Renames) {
 		// A table that was not asked for may claim the same destination.
-		q.scope = everything()
+		q.scope = pattern.NewSet(everything())
 	}
 	if err := q.run(ctx); err != nil {
 		return Choice{}, err
@@ -59,34 +59,42 @@ func (s *Selector) Choose(ctx context.Context, source catalog.Reader, args []str
 }
 
 // sort puts each entry that is selected and asked for in its list.
-func (s *Selector) sort(entries []catalog.Entry, asked pattern.Rules) Choice {
+func (s *Selector) sort(entries []catalog.Entry, asked *pattern.Set) Choice {
 	var choice Choice
-	var tables []Table
-	claims := map[string][]string{}
-	for _, entry := range entries {
+	claims := make(map[string][]*catalog.Name, len(entries))
+	for i, entry := range entries {
 		table, selected := s.Match(entry.Name)
 		if selected && entry.Foreign == "" {
 			destination := table.Destination.String()
-			claims[destination] = append(claims[destination], entry.Name.String())
+			claims[destination] = append(claims[destination], &entries[i].Name)
 		}
 		switch {
 		case !selected || !asked.Selects(entry.Name):
 		case entry.Foreign != "":
 			choice.Foreign = append(choice.Foreign, entry)
 		default:
-			tables = append(tables, table)
+			// Room is made once, since a large estate's list would be copied many times as it grew.
+			choice.Tables = append(slices.Grow(choice.Tables, len(entries)-i), table)
 		}
 	}
-	for _, table := range tables {
-		if rivals := claims[table.Destination.String()]; len(rivals) > 1 {
-			choice.Problems = append(choice.Problems, Problem{table.Source.String(), fmt.Errorf(
-				"%s would share the name %s at the destination; give each its own with as, or exclude all but one",
-				strings.Join(rivals, " and "), table.Destination)})
-		} else {
-			choice.Tables = append(choice.Tables, table)
+	choice.Tables = slices.DeleteFunc(choice.Tables, func(table Table) bool {
+		rivals := claims[table.Destination.String()]
+		if len(rivals) > 1 {
+			choice.Problems = append(choice.Problems, clash(table, rivals))
 		}
-	}
+		return len(rivals) > 1
+	})
 	return choice
+}
+
+func clash(table Table, rivals []*catalog.Name) Problem {
+	names := make([]string, len(rivals))
+	for i, rival := range rivals {
+		names[i] = rival.String()
+	}
+	return Problem{table.Source.String(), fmt.Errorf(
+		"%s would share the name %s at the destination; give each its own with as, or exclude all but one",
+		strings.Join(names, " and "), table.Destination)}
 }
 
 // ChooseGroups is Choose, and adds the other members of each chosen table's group.

@@ -28,6 +28,19 @@ type folder struct {
 	namespace []string
 	entries   []catalog.Entry
 	err       error
+	// lowerNames holds the entries' names in lower case, once has was called.
+	lowerNames map[string]bool
+}
+
+// has ignores case.
+func (f *folder) has(table string) bool {
+	if f.lowerNames == nil {
+		f.lowerNames = map[string]bool{}
+		for _, entry := range f.entries {
+			f.lowerNames[strings.ToLower(entry.Name.Table)] = true
+		}
+	}
+	return f.lowerNames[strings.ToLower(table)]
 }
 
 func newListing(source catalog.Reader) *listing {
@@ -50,7 +63,9 @@ func (l *listing) add(ctx context.Context, namespaces [][]string, wanted func([]
 	}
 	parallel.Each(parallelLists, added, func(f *folder) {
 		entries, err := l.source.List(ctx, f.namespace)
-		if f.entries = slices.Clone(entries); err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		// The catalog may have given the same entries to another caller, so a probe must not append in place.
+		f.entries = slices.Clip(entries)
+		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 			f.err = fmt.Errorf("cannot list the tables of this namespace: %w%.0w", err, ErrUnseen)
 		}
 	})
@@ -60,8 +75,7 @@ func (l *listing) add(ctx context.Context, namespaces [][]string, wanted func([]
 // probe finds a name in a namespace that we may not list, or whose views we may not list.
 func (l *listing) probe(ctx context.Context, name catalog.Name) error {
 	f := l.folders[label(name.Namespace)]
-	alike := func(e catalog.Entry) bool { return strings.EqualFold(e.Name.Table, name.Table) }
-	if f == nil || f.err == nil && slices.ContainsFunc(f.entries, alike) {
+	if f == nil || f.err == nil && f.has(name.Table) {
 		return nil
 	}
 	err := catalog.ErrNotFound
@@ -78,17 +92,20 @@ func (l *listing) probe(ctx context.Context, name catalog.Name) error {
 	} else if err != nil {
 		return err
 	}
-	f.entries = append(f.entries, catalog.Entry{Name: name})
+	f.entries, f.lowerNames = append(f.entries, catalog.Entry{Name: name}), nil
 	return nil
 }
 
 // entries returns all that was found, sorted by name. A catalog that ignores
 // case gives the same entry for two spellings of a namespace.
 func (l *listing) entries() []catalog.Entry {
-	var all []catalog.Entry
-	for _, f := range l.folders {
-		all = append(all, f.entries...)
+	// In this order there is mostly nothing left to sort.
+	folders := slices.SortedFunc(maps.Values(l.folders), func(a, b *folder) int { return slices.Compare(a.namespace, b.namespace) })
+	lists := make([][]catalog.Entry, len(folders))
+	for i, f := range folders {
+		lists[i] = f.entries
 	}
+	all := slices.Concat(lists...)
 	order := func(a, b catalog.Entry) int {
 		return cmp.Or(slices.Compare(a.Name.Namespace, b.Name.Namespace), strings.Compare(a.Name.Table, b.Name.Table))
 	}
@@ -127,8 +144,9 @@ func (s *Selector) Survey(ctx context.Context, source catalog.Reader) ([]Surveye
 	if err := found.add(ctx, namespaces, everything().Reach); err != nil {
 		return nil, err
 	}
-	var all []Surveyed
-	for _, entry := range found.entries() {
+	entries := found.entries()
+	all := make([]Surveyed, 0, len(entries))
+	for _, entry := range entries {
 		if _, selected := s.Match(entry.Name); selected || !pattern.IsRehearsal(entry.Name) {
 			all = append(all, Surveyed{Entry: entry, Selected: selected, Excluded: s.rules.Excludes(entry.Name)})
 		}

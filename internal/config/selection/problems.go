@@ -12,7 +12,8 @@ import (
 // problems accounts for all that was asked for and may be missing from entries.
 func (q *search) problems(entries []catalog.Entry) []Problem {
 	var problems []Problem
-	for _, f := range q.failures() {
+	failures := q.failures()
+	for _, f := range failures {
 		if patternReaches(q.configured, f.namespace) && patternReaches(q.asked, f.namespace) {
 			problems = append(problems, Problem{label(f.namespace), f.err})
 		}
@@ -24,9 +25,9 @@ func (q *search) problems(entries []catalog.Entry) []Problem {
 					"grant that permission, or name each namespace, as in \"sales.?*\"", q.denied)})
 		}
 	}
-	for _, rule := range q.unmet(entries) {
+	for _, rule := range matchAll(q.unmet(entries), entries) {
 		if !rule.Exact() || !q.asked.Excludes(rule.Example()) {
-			problems = append(problems, Problem{rule.String(), q.explain(rule, entries)})
+			problems = append(problems, Problem{rule.String(), q.explain(rule, failures)})
 		}
 	}
 	return append(problems, q.lostExclusions(entries)...)
@@ -35,13 +36,10 @@ func (q *search) problems(entries []catalog.Entry) []Problem {
 // lostExclusions finds those that miss only by case. One that has nothing to exclude is fine.
 func (q *search) lostExclusions(entries []catalog.Entry) []Problem {
 	var problems []Problem
-	for _, rule := range slices.Concat(q.configured, q.asked) {
-		if !rule.Exclude {
-			continue
-		}
-		_, works := first(entries, rule.Pattern)
-		if name, near := first(entries, rule.IgnoringCase()); !works && near && q.configured.Selects(name) && q.asked.Selects(name) {
-			problems = append(problems, Problem{rule.String(), otherCase(name)})
+	exclusions := slices.DeleteFunc(slices.Concat(q.configured.Rules, q.asked.Rules), func(rule pattern.Rule) bool { return !rule.Exclude })
+	for _, rule := range matchAll(exclusions, entries) {
+		if name := rule.inAnyCase; rule.first == nil && name != nil && q.configured.Selects(*name) && q.asked.Selects(*name) {
+			problems = append(problems, Problem{rule.String(), otherCase(*name)})
 		}
 	}
 	return problems
@@ -52,29 +50,29 @@ func otherCase(name catalog.Name) error {
 }
 
 // patternReaches reports whether rules need a namespace's list, as exact names do not.
-func patternReaches(rules pattern.Rules, namespace []string) bool {
-	return slices.DeleteFunc(slices.Clone(rules), pattern.Rule.Exact).Reach(namespace)
+func patternReaches(rules *pattern.Set, namespace []string) bool {
+	return slices.DeleteFunc(rules.Reaching(namespace), pattern.Rule.Exact).Reach(namespace)
 }
 
 // explain says why a rule or argument selects nothing.
-func (q *search) explain(rule pattern.Rule, entries []catalog.Entry) error {
+func (q *search) explain(rule matchedRule, failures []*folder) error {
 	if err := q.unreadable[rule.Example().String()]; err != nil {
 		return fmt.Errorf("cannot load it from the source catalog: %w%.0w", err, ErrUnseen)
 	}
-	for _, f := range q.failures() {
+	for _, f := range failures {
 		probed := rule.Exact() && errors.Is(f.err, catalog.ErrDenied)
 		if rule.Reaches(f.namespace) && q.inScope(f.namespace) && !probed {
 			return f.err
 		}
 	}
-	if name, ok := first(entries, rule.Pattern); ok {
-		if q.configured.Excludes(name) {
+	if name := rule.first; name != nil {
+		if q.configured.Excludes(*name) {
 			return fmt.Errorf("%w: a ! rule in the config excludes %s, wherever it stands; narrow that rule", ErrNoMatch, name)
 		}
 		return fmt.Errorf("%w: %s is not among the config's tables; add it there", ErrNoMatch, name)
 	}
-	if name, ok := first(entries, rule.IgnoringCase()); ok {
-		return otherCase(name)
+	if rule.inAnyCase != nil {
+		return otherCase(*rule.inAnyCase)
 	}
 	if rule.Exact() && !q.configured.Selects(rule.Example()) || !rule.Wide() && !q.configured.Reach(rule.Prefix()) {
 		return fmt.Errorf("%w: the config's tables leave it out; check the spelling, or add it there", ErrNoMatch)
@@ -85,11 +83,22 @@ func (q *search) explain(rule pattern.Rule, entries []catalog.Entry) error {
 	return fmt.Errorf("%w in the source catalog; check the spelling and the catalog's settings", ErrNoMatch)
 }
 
-func first(entries []catalog.Entry, p pattern.Pattern) (catalog.Name, bool) {
-	for _, entry := range entries {
-		if p.Matches(entry.Name) {
-			return entry.Name, true
-		}
+// matchedRule is a rule with the first entry that it matches, and the first that it would if case did not count. Either may be nil.
+type matchedRule struct {
+	pattern.Rule
+	first, inAnyCase *catalog.Name
+}
+
+func matchAll(rules pattern.Rules, entries []catalog.Entry) []matchedRule {
+	matched := make([]matchedRule, len(rules))
+	for i, rule := range rules {
+		matched[i].Rule = rule
 	}
-	return catalog.Name{}, false
+	for i, name := range pattern.NewSet(rules).FirstMatches(namesOf(entries)) {
+		matched[i].first = &name
+	}
+	for i, name := range pattern.NewSet(rules.IgnoringCase()).FirstMatches(namesOf(entries)) {
+		matched[i].inAnyCase = &name
+	}
+	return matched
 }

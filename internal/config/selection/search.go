@@ -3,6 +3,7 @@ package selection
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 
@@ -13,9 +14,9 @@ import (
 // search is one call of Choose.
 type search struct {
 	*listing
-	configured, asked pattern.Rules
+	configured, asked *pattern.Set
 	// scope limits which namespaces are listed.
-	scope pattern.Rules
+	scope *pattern.Set
 	// expected are the rules or arguments that must each select something.
 	expected pattern.Rules
 	// namespaces are all that the catalog has, if they were needed.
@@ -31,8 +32,8 @@ func (q *search) inScope(namespace []string) bool {
 }
 
 func (q *search) run(ctx context.Context) error {
-	spelled := !wide(q.configured) || !wide(q.scope)
-	if spelled {
+	allSpelled := !wide(q.configured) || !wide(q.scope)
+	if allSpelled {
 		// Walking a large catalog is slow, so it is left out when the rules spell each namespace.
 		if err := q.listSpelled(ctx); err != nil || len(q.unmet(q.entries())) == 0 {
 			return err
@@ -41,7 +42,7 @@ func (q *search) run(ctx context.Context) error {
 	namespaces, err := q.source.Namespaces(ctx)
 	switch refused := errors.Is(err, catalog.ErrDenied) || errors.Is(err, catalog.ErrUnsupported); {
 	case err == nil:
-	case spelled && (refused || len(q.entries()) > 0):
+	case allSpelled && (refused || len(q.entries()) > 0):
 		// They were wanted only to suggest a spelling.
 		return ctx.Err()
 	case refused:
@@ -57,28 +58,19 @@ func (q *search) run(ctx context.Context) error {
 	if err := q.listSpelled(ctx); err != nil {
 		return err
 	}
-	var lookalikes pattern.Rules
-	for _, rule := range q.unmet(q.entries()) {
-		lookalikes = append(lookalikes, pattern.Rule{Pattern: rule.IgnoringCase()})
-	}
+	lookalikes := pattern.NewSet(q.unmet(q.entries()).IgnoringCase())
 	return q.add(ctx, namespaces, lookalikes.Reach)
 }
 
-func wide(rules pattern.Rules) bool {
-	return slices.ContainsFunc(rules.Inclusions(), pattern.Rule.Wide)
+func wide(rules *pattern.Set) bool {
+	return slices.ContainsFunc(rules.Rules, func(rule pattern.Rule) bool { return !rule.Exclude && rule.Wide() })
 }
 
 // listSpelled lists the namespaces that rules and arguments spell out, and
 // loads exact names where that is denied.
 func (q *search) listSpelled(ctx context.Context) error {
-	rules := slices.Concat(q.configured, q.asked).Inclusions()
-	var namespaces [][]string
-	for _, rule := range rules {
-		if prefix := rule.Prefix(); len(prefix) > 0 && !q.known(prefix) {
-			namespaces = append(namespaces, prefix)
-		}
-	}
-	if err := q.add(ctx, namespaces, q.inScope); err != nil {
+	rules := slices.Concat(q.configured.Rules, q.asked.Rules).Inclusions()
+	if err := q.add(ctx, slices.DeleteFunc(spelled(rules), q.known), q.inScope); err != nil {
 		return err
 	}
 	q.unreadable = map[string]error{}
@@ -96,8 +88,28 @@ func (q *search) known(namespace []string) bool {
 }
 
 // unmet returns the expected rules that select none of the entries.
-func (q *search) unmet(entries []catalog.Entry) pattern.Rules {
-	return slices.DeleteFunc(slices.Clone(q.expected), func(rule pattern.Rule) bool {
-		return slices.ContainsFunc(entries, func(e catalog.Entry) bool { return rule.Matches(e.Name) && q.configured.Selects(e.Name) })
+func (q *search) unmet(entries []catalog.Entry) (rules pattern.Rules) {
+	met := pattern.NewSet(q.expected).FirstMatches(func(yield func(catalog.Name) bool) {
+		for name := range namesOf(entries) {
+			if q.configured.Selects(name) && !yield(name) {
+				return
+			}
+		}
 	})
+	for i, rule := range q.expected {
+		if _, found := met[i]; !found {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+func namesOf(entries []catalog.Entry) iter.Seq[catalog.Name] {
+	return func(yield func(catalog.Name) bool) {
+		for i := range entries {
+			if !yield(entries[i].Name) {
+				return
+			}
+		}
+	}
 }

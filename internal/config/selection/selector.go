@@ -27,34 +27,35 @@ type Table struct {
 
 // Selector applies the rules of a config. It is safe for concurrent use.
 type Selector struct {
-	rules    pattern.Rules
+	rules    *pattern.Set
 	settings []config.Settings
 }
 
 // New parses rules, whose settings must be complete, as config.Load leaves them.
 func New(rules []config.Rule) (*Selector, error) {
-	s := &Selector{}
+	var all pattern.Rules
+	var settings []config.Settings
 	for _, rule := range rules {
 		parsed, err := pattern.ParseRule(rule.Match, rule.As)
 		if err != nil {
 			return nil, err
 		}
-		s.rules, s.settings = append(s.rules, parsed), append(s.settings, rule.Settings)
+		all, settings = append(all, parsed), append(settings, rule.Settings)
 	}
-	return s, nil
+	return &Selector{rules: pattern.NewSet(all), settings: settings}, nil
 }
 
 // Match reports whether a source name is selected, and how it is replicated.
 func (s *Selector) Match(name catalog.Name) (Table, bool) {
 	i, ok := s.rules.Find(name)
-	if !ok || pattern.IsRehearsal(name) && !s.rules[i].Exact() {
+	if !ok || pattern.IsRehearsal(name) && !s.rules.Rules[i].Exact() {
 		return Table{}, false
 	}
-	return Table{Source: name, Destination: s.rules[i].Destination(name), Settings: s.settings[i]}, true
+	return Table{Source: name, Destination: s.rules.Rules[i].Destination(name), Settings: s.settings[i]}, true
 }
 
 // Empty reports whether the config has no tables at all, as one for the destination alone may not.
-func (s *Selector) Empty() bool { return len(s.rules) == 0 }
+func (s *Selector) Empty() bool { return len(s.rules.Rules) == 0 }
 
 // Named returns the tables that the config selects by their whole names. They are known without a source.
 func (s *Selector) Named() (tables []Table) {
@@ -76,19 +77,20 @@ func Filter(args []string) (func(catalog.Name) bool, error) {
 }
 
 // parseArgs also returns the arguments that name tables. If none does, all tables are asked for.
-func parseArgs(args []string) (asked, named pattern.Rules, err error) {
+func parseArgs(args []string) (asked *pattern.Set, named pattern.Rules, err error) {
+	var rules pattern.Rules
 	for _, arg := range args {
 		rule, err := pattern.ParseRule(arg, "")
 		if err != nil {
 			return nil, nil, fmt.Errorf("%w: %w", ErrBadArgument, err)
 		}
-		asked = append(asked, rule)
+		rules = append(rules, rule)
 	}
-	named = asked.Inclusions()
+	named = rules.Inclusions()
 	if len(named) == 0 {
-		return append(asked, everything()...), nil, nil
+		rules = append(rules, everything()...)
 	}
-	return asked, named, nil
+	return pattern.NewSet(rules), named, nil
 }
 
 func everything() pattern.Rules { return pattern.Rules{{Pattern: pattern.All()}} }
