@@ -79,6 +79,12 @@ type PointerLister interface {
 	ListedAs(table string) string
 }
 
+// Relister is a PointerLister that can list a namespace again with no new memory for what has not changed.
+type Relister interface {
+	// Relist is List, given an earlier answer for the same namespace. It does not change that, and may return it.
+	Relist(ctx context.Context, namespace []string, earlier []Entry) ([]Entry, error)
+}
+
 // EntriesPerCall is the largest page that Glue gives. Hive is asked for as many.
 const EntriesPerCall = 100
 

@@ -20,7 +20,8 @@ func (n Name) Levels() []string { return append(slices.Clone(n.Namespace), n.Tab
 // String joins the levels with dots. As in Spark SQL, a level that holds a dot
 // stands in backticks, so that two names never print alike.
 func (n Name) String() string {
-	levels := n.Levels()
+	var usual [4]string
+	levels := append(append(usual[:0], n.Namespace...), n.Table)
 	for i, level := range levels {
 		if level == "" || strings.ContainsAny(level, ".`") {
 			levels[i] = "`" + strings.ReplaceAll(level, "`", "``") + "`"

@@ -31,7 +31,7 @@ func openMySQL(address string, props map[string]string) (*sqlCatalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("uri: %w", err)
 	}
-	return s.catalog(sql.OpenDB(connector), mysqlDialect{}), nil
+	return s.catalog(sql.OpenDB(connector), mysqlDialect{}, readRows), nil
 }
 
 func mysqlConfig(s server) (*mysql.Config, error) {

@@ -28,7 +28,7 @@ func openPostgres(address string, props map[string]string) (*sqlCatalog, error) 
 	if err != nil {
 		return nil, err
 	}
-	return s.catalog(stdlib.OpenDB(*config), postgresDialect{}), nil
+	return s.catalog(stdlib.OpenDB(*config), postgresDialect{}, readPostgresRows), nil
 }
 
 func postgresConfig(s server) (*pgx.ConnConfig, error) {

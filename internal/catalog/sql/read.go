@@ -13,11 +13,17 @@ import (
 func (c *sqlCatalog) Namespaces(ctx context.Context) ([][]string, error) {
 	// DISTINCT would merge names that differ only in case, on MySQL.
 	keys := map[string]bool{}
-	note := func(r row) { keys[r[namespaceName]] = true }
-	if _, err := c.eachRow(ctx, c.where(selectFrom(tables, tableNamespace+" AS "+namespaceName)), note); err != nil {
+	note := func(r rawRow) {
+		// To look first saves a string for each table.
+		if key := r.cell(namespaceName); !keys[string(key)] {
+			keys[string(key)] = true
+		}
+	}
+	if _, err := c.eachRow(ctx, c.readMany, c.where(selectFrom(tables, tableNamespace+" AS "+namespaceName)), note); err != nil {
 		return nil, err
 	}
-	if _, err := c.eachRow(ctx, c.where(selectFrom(namespaces, namespaceName)), note); err != nil && !errors.Is(err, errNoSchema) {
+	_, err := c.eachRow(ctx, c.readMany, c.where(selectFrom(namespaces, namespaceName)), note)
+	if err != nil && !errors.Is(err, errNoSchema) {
 		return nil, err
 	}
 	var all [][]string
@@ -48,35 +54,6 @@ func (c *sqlCatalog) checkName(ctx context.Context) error {
 	slices.Sort(names)
 	return fmt.Errorf("%s has no catalog named %q; set name to one of %q%.0w", c.database, c.name, names, catalog.ErrOtherName)
 }
-
-func (c *sqlCatalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
-	key, err := namespaceKey(namespace)
-	if err != nil {
-		return nil, err
-	}
-	// The star reads schemas with and without iceberg_type, but doubles the cost of a listing.
-	wanted := "*"
-	if c.hasTypes.Load() {
-		wanted = tableName + ", " + metadataLocation + ", " + icebergType
-	}
-	var entries []catalog.Entry
-	columns, err := c.eachRow(ctx, c.where(selectFrom(tables, wanted), field{tableNamespace, key}), func(r row) {
-		name := catalog.Name{Namespace: namespace, Table: r[tableName], View: r[icebergType] == typeView}
-		entry := catalog.Entry{Name: name, Location: r[metadataLocation]}
-		if entry.Location == "" {
-			entry.Foreign = "a row with no metadata location"
-		}
-		entries = append(entries, entry)
-	})
-	c.hasTypes.Store(slices.Contains(columns, icebergType))
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(entries, func(a, b catalog.Entry) int { return strings.Compare(a.Name.Table, b.Name.Table) })
-	return entries, nil
-}
-
-func (c *sqlCatalog) ListedAs(table string) string { return table }
 
 func (c *sqlCatalog) Load(ctx context.Context, name catalog.Name) (catalog.Pointer, error) {
 	key, err := namespaceKey(name.Namespace)

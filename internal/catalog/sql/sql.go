@@ -35,7 +35,9 @@ type dialect interface {
 type sqlCatalog struct {
 	db      *sql.DB
 	dialect dialect
-	name    string
+	// readMany is for listings, whose results are long.
+	readMany rowReader
+	name     string
 	// database says where the catalog is, without credentials.
 	database string
 	// hasTypes says that the last listing found the column iceberg_type.
@@ -131,11 +133,11 @@ func parseServer(address string, props map[string]string) (server, error) {
 	return s, nil
 }
 
-func (s server) catalog(db *sql.DB, d dialect) *sqlCatalog {
+func (s server) catalog(db *sql.DB, d dialect, readMany rowReader) *sqlCatalog {
 	const connections = 8
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	// Connections are renewed so that they follow a database that has failed over.
 	db.SetConnMaxLifetime(3 * time.Minute)
-	return &sqlCatalog{db: db, dialect: d, database: "the database " + s.host + "/" + s.database}
+	return &sqlCatalog{db: db, dialect: d, readMany: readMany, database: "the database " + s.host + "/" + s.database}
 }

@@ -38,7 +38,7 @@ func openSQLite(address string) (*sqlCatalog, error) {
 	db := sql.OpenDB(d)
 	// Callers queue here, where their contexts count, rather than poll for the file's lock.
 	db.SetMaxOpenConns(1)
-	return &sqlCatalog{db: db, dialect: d, database: "the SQLite file " + path}, nil
+	return &sqlCatalog{db: db, dialect: d, readMany: readRows, database: "the SQLite file " + path}, nil
 }
 
 func (d sqliteDialect) Connect(context.Context) (driver.Conn, error) {

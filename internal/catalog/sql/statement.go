@@ -2,9 +2,7 @@ package sql
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
-	"maps"
 	"strings"
 )
 
@@ -67,48 +65,27 @@ func (c *sqlCatalog) exec(ctx context.Context, s statement) (int64, error) {
 }
 
 func (c *sqlCatalog) query(ctx context.Context, s statement) (columns []string, found []row, err error) {
-	columns, err = c.eachRow(ctx, s, func(r row) { found = append(found, maps.Clone(r)) })
+	columns, err = c.eachRow(ctx, readRows, s, func(raw rawRow) {
+		next := row{}
+		for i, column := range raw.columns {
+			next[column] = string(raw.cells[i])
+		}
+		found = append(found, next)
+	})
 	if err != nil {
 		return nil, nil, err
 	}
 	return columns, found, nil
 }
 
-// eachRow is for long results. Visit must not keep the row, which is filled again for the next.
-func (c *sqlCatalog) eachRow(ctx context.Context, s statement, visit func(row)) (columns []string, err error) {
+func (c *sqlCatalog) eachRow(ctx context.Context, read rowReader, s statement, visit func(rawRow)) (columns []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	rows, err := c.db.QueryContext(ctx, c.dialect.bind(s.text), s.values...)
-	if err == nil {
-		defer rows.Close()
-		columns, err = scan(rows, visit)
-	}
-	if err != nil {
+	s.text = c.dialect.bind(s.text)
+	if columns, err = read(ctx, c.db, s, visit); err != nil {
 		return nil, c.explain(s.table, err)
 	}
 	return columns, nil
-}
-
-func scan(rows *sql.Rows, visit func(row)) (columns []string, err error) {
-	if columns, err = rows.Columns(); err != nil {
-		return nil, err
-	}
-	cells := make([]sql.NullString, len(columns))
-	targets := make([]any, len(columns))
-	for i := range columns {
-		columns[i], targets[i] = strings.ToLower(columns[i]), &cells[i]
-	}
-	next := row{}
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return nil, err
-		}
-		for i, column := range columns {
-			next[column] = cells[i].String
-		}
-		visit(next)
-	}
-	return columns, rows.Err()
 }
 
 func (c *sqlCatalog) explain(table string, err error) error {
