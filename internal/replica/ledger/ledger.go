@@ -47,7 +47,6 @@ type Ledger struct {
 type shared struct {
 	index  *Index
 	folder string
-	bucket []byte
 
 	summary    atomic.Pointer[Summary]
 	generation atomic.Int64
@@ -59,16 +58,21 @@ type shared struct {
 }
 
 func newShared(index *Index, folder string) *shared {
-	l := &shared{index: index, folder: folder, bucket: []byte("replica:" + folder)}
+	l := &shared{index: index, folder: folder}
 	l.summary.Store(&Summary{})
 	return l
 }
+
+func (l *shared) bucket() []byte { return []byte("replica:" + l.folder) }
 
 // Folder is where the receipts are.
 func (l *Ledger) Folder() string { return l.folder }
 
 // Summary is the replica's state as of the last Refresh or Append.
 func (l *Ledger) Summary() Summary { return *l.summary.Load() }
+
+// Head is Summary().Head, for a caller that asks it of many replicas.
+func (l *Ledger) Head() int64 { return l.summary.Load().Head }
 
 // Generation changes when a rebuild of the index begins and when it ends. A scan
 // that spans a change may have missed entries.
@@ -168,11 +172,14 @@ func (c *cache) get(index *Index, folder string) *shared {
 	if now.Sub(c.swept) >= keepUnused {
 		c.sweep(now)
 	}
-	l := c.entries[folder].shared.Value()
+	entry := c.entries[folder]
+	l := entry.shared.Value()
 	if l == nil {
 		l = newShared(index, folder)
+		entry.shared = weak.Make(l)
 	}
-	c.entries[folder] = cached{weak.Make(l), l, now}
+	// With the caller's string as its key, the map would hold a second copy.
+	c.entries[l.folder] = cached{entry.shared, l, now}
 	return l
 }
 

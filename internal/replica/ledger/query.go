@@ -81,7 +81,7 @@ func (l *Ledger) Points() ([]state.Point, error) {
 func (l *Ledger) read(name []byte, work func(*bolt.Bucket) error) error {
 	generation := l.Generation()
 	return l.index.view(func(tx *bolt.Tx) error {
-		root := tx.Bucket(l.bucket)
+		root := tx.Bucket(l.bucket())
 		switch {
 		case l.partial.Load():
 			return ErrIndexLost

@@ -62,7 +62,7 @@ func (l *Ledger) refresh(ctx context.Context) error {
 // Indexed is the replica's state as this or an earlier process left it in the index. It makes no request, and may be out of date.
 func (l *Ledger) Indexed() (indexed Summary, err error) {
 	err = l.index.view(func(tx *bolt.Tx) error {
-		indexed, _, err = get[Summary](tx.Bucket(l.bucket), summaryKey)
+		indexed, _, err = get[Summary](tx.Bucket(l.bucket()), summaryKey)
 		return err
 	})
 	return indexed, err
@@ -81,7 +81,7 @@ func (l *Ledger) catchUp(ctx context.Context) (current bool, err error) {
 	if same, err := l.endsWith(ctx, stored[0], indexed.Digest); !same {
 		return false, err
 	}
-	l.summary.Store(&indexed)
+	l.summary.Store(indexed.compact(l.folder))
 	return true, l.Read(ctx, stored[1:], l.absorb)
 }
 
@@ -226,7 +226,7 @@ func (l *Ledger) absorbTogether(receipts []*state.Receipt) error {
 		return nil
 	})
 	if err == nil {
-		l.summary.Store(&summary)
+		l.summary.Store(summary.compact(l.folder))
 	}
 	return err
 }

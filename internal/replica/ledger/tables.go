@@ -30,7 +30,7 @@ type tables struct {
 // at the given receipt, and returns the summary that results.
 func (l *shared) edit(digest string, change func(*tables) error) (summary Summary, err error) {
 	err = l.index.update(func(tx *bolt.Tx) error {
-		t, err := openTables(tx, l.bucket)
+		t, err := openTables(tx, l.bucket())
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func openTables(tx *bolt.Tx, name []byte) (t *tables, err error) {
 
 func (l *shared) clear() error {
 	return l.index.update(func(tx *bolt.Tx) error {
-		if err := tx.DeleteBucket(l.bucket); !errors.Is(err, bolterrors.ErrBucketNotFound) {
+		if err := tx.DeleteBucket(l.bucket()); !errors.Is(err, bolterrors.ErrBucketNotFound) {
 			return err
 		}
 		return nil

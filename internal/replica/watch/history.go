@@ -164,9 +164,11 @@ func (h *History) compare(tables *selection.Selector, now Selection) (unreplicat
 			changed = true
 		}
 	}
-	for _, table := range slices.Concat(now.Replicated, now.Unreplicated) {
-		delete(recorded, table.Source.String())
-		changed = changed || h.lastTarget(table) != table.Settings.RPO.Round(time.Microsecond)
+	for _, tables := range [][]selection.Table{now.Replicated, now.Unreplicated} {
+		for _, table := range tables {
+			delete(recorded, table.Source.String())
+			changed = changed || h.lastTarget(table) != table.Settings.RPO.Round(time.Microsecond)
+		}
 	}
 	if now.Whole {
 		return now.Unreplicated, changed || len(recorded) > 0
