@@ -79,8 +79,7 @@ WITH_BENCHMARKS = $$(git grep --untracked -l '^func Benchmark' -- '*_test.go' ':
 bench: build
 	$(BENCHMARKS) -benchtime 1x ./internal/test/bench -scale $(SCALE) -rounds $(ROUNDS) -lock '$(LOCK)'
 	$(BENCHMARKS) -count $(ROUNDS) $(WITH_BENCHMARKS)
-	$(BENCHMARKS) -benchtime 100x -skip IdleTables ./internal/replication/follow
-	$(BENCHMARKS) -benchtime 6x -skip CommitToReplica ./internal/replication/follow
+	$(BENCHMARKS) -benchtime 100x ./internal/replication/follow
 
 # The long forms of the model and the crash tests. See docs/dev/testing.md. SEED=0 draws a new seed, which a failure prints.
 HISTORIES ?= 2000

@@ -47,6 +47,15 @@ type standing struct {
 	fired, critical bool
 }
 
+// tables returns the names of those for which an alert stands.
+func (a alerts) tables() map[string]bool {
+	names := map[string]bool{}
+	for c := range a {
+		names[c.table] = true
+	}
+	return names
+}
+
 // update returns the transitions since the last report.
 func (a alerts) update(now status.Report) (events []event) {
 	for i := range now.Tables {

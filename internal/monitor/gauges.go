@@ -123,7 +123,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(unselectedDesc, prometheus.GaugeValue, float64(now.Unselected.Count))
 	}
 	collectTotals(out, now)
-	for _, table := range tablesWithSeries(now.Tables) {
+	for _, table := range tablesWithSeries(now) {
 		collectTable(out, table)
 	}
 }
@@ -153,12 +153,12 @@ const tablesPerKind = 500
 
 // tablesWithSeries returns all tables, unless there are so many that no scrape could take their series.
 // It then returns enough for each alert rule to fire: some with each kind of problem, and the one that was verified longest ago.
-func tablesWithSeries(all []status.Table) (chosen []*status.Table) {
+func tablesWithSeries(now status.Report) (chosen []*status.Table) {
 	counts := map[status.Kind]int{}
 	var stalest *status.Table
-	for i := range all {
-		table := &all[i]
-		wanted := len(all) <= manyTables
+	for i := range now.Tables {
+		table := &now.Tables[i]
+		wanted := now.Summary.Tables() <= manyTables
 		for _, problem := range table.Problems {
 			counts[problem.Kind]++
 			wanted = wanted || counts[problem.Kind] <= tablesPerKind
@@ -174,6 +174,20 @@ func tablesWithSeries(all []status.Table) (chosen []*status.Table) {
 		chosen = append(chosen, stalest)
 	}
 	return chosen
+}
+
+// measuredTables returns a test for the protected tables that count in a large estate's metrics:
+// those that were polled late, and each that was verified longer ago than all before it.
+func measuredTables() func(*status.Table) bool {
+	var stalest time.Time
+	return func(table *status.Table) bool {
+		verified := table.Verification.Time
+		if !verified.IsZero() && (stalest.IsZero() || verified.Before(stalest)) {
+			stalest = verified
+			return true
+		}
+		return !table.LagAsOf.IsZero()
+	}
 }
 
 func collectTable(out chan<- prometheus.Metric, table *status.Table) {

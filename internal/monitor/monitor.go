@@ -4,7 +4,6 @@ package monitor
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
@@ -27,22 +26,24 @@ var loggedElsewhere = []status.Kind{status.IsHeld, status.IsDiverged, status.IsD
 // Subject is what is monitored.
 type Subject interface {
 	console.Subject
+	// Excerpt is Report with no row for a protected table that is not wanted. Its summary counts all.
+	Excerpt(wanted func(*status.Table) bool) status.Report
 	Log() *slog.Logger
 }
 
 // Monitor watches a subject's reports.
 type Monitor struct {
 	*Metrics
-	subject Subject
+	subject *sharedReports
 	console *console.Console
 	webhook *webhook
 }
 
 // New returns a monitor, which does not call the subject until it runs or serves.
 func New(subject Subject) *Monitor {
-	subject = &sharedReports{Subject: subject}
-	metrics := newMetrics(subject.Report)
-	return &Monitor{Metrics: metrics, subject: subject, console: console.New(subject), webhook: newWebhook(subject.Log, metrics)}
+	shared := &sharedReports{Subject: subject}
+	metrics := newMetrics(shared.forMetrics)
+	return &Monitor{Metrics: metrics, subject: shared, console: console.New(shared), webhook: newWebhook(subject.Log, metrics)}
 }
 
 // SetWebhook says where alerts go from now on. With no URL, they are only logged.
@@ -56,18 +57,21 @@ func (m *Monitor) Run(ctx context.Context) {
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
 	alerts := alerts{}
-	var sampled time.Time
+	var due time.Time
 	for {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
-		report := m.subject.Report()
-		if report.Time.Equal(sampled) {
+		if time.Now().Before(due) {
 			continue
 		}
-		sampled = report.Time
+		// An alert that ends says how its table now stands.
+		began, alerting := time.Now(), alerts.tables()
+		report := m.subject.Excerpt(func(t *status.Table) bool { return alerting[t.Name] || m.console.Charts(t) })
+		// Half a tick early, so that a tick which comes a moment too soon does not cost a whole one.
+		due = began.Add(lifetime(&report) - sampleEvery/2)
 		m.console.Record(report)
 		events := alerts.update(report)
 		for _, line := range tell(events) {
@@ -96,16 +100,16 @@ func (m *Monitor) Handler() http.Handler {
 		report := m.subject.Report()
 		// The caller learns that an answer is coming, which for a large estate takes seconds to write.
 		_ = http.NewResponseController(w).Flush()
-		_ = json.NewEncoder(w).Encode(report)
+		_ = report.Encode(w)
 	})
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		// This waits for the loop's locks, so a stuck loop fails the probe.
-		m.subject.Report()
+		m.subject.recentExcerpt()
 		_, _ = io.WriteString(w, "ok\n")
 	})
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		// A source that is down leaves it ready: that is when the page is wanted most.
-		if len(m.subject.Report().Tables) == 0 {
+		if now := m.subject.recentExcerpt(); now.Summary.Tables() == 0 {
 			http.Error(w, "still looking for tables", http.StatusServiceUnavailable)
 			return
 		}

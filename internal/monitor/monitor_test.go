@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -40,9 +41,22 @@ func (s *scene) set(tables ...status.Table) {
 func (s *scene) Report() status.Report { return s.at(time.Now().UTC()) }
 
 func (s *scene) at(now time.Time) status.Report {
+	return s.excerptAt(now, func(*status.Table) bool { return true })
+}
+
+func (s *scene) Excerpt(wanted func(*status.Table) bool) status.Report {
+	return s.excerptAt(time.Now().UTC(), wanted)
+}
+
+func (s *scene) excerptAt(now time.Time, wanted func(*status.Table) bool) status.Report {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := status.Report{Time: now, Tables: slices.Clone(s.tables), Unselected: &status.Unselected{}}
+	r := status.Report{Time: now, Unselected: &status.Unselected{}}
+	for _, row := range s.tables {
+		if !r.LeaveOut(&row, wanted) {
+			r.Tables = append(r.Tables, row)
+		}
+	}
 	r.Finish()
 	return r
 }
@@ -163,21 +177,79 @@ func TestALargeEstateSharesItsReportAndHasSeriesForEachKindOfTrouble(t *testing.
 	tables[9000].State = status.Diverged
 	tables[9001].Verification = status.Verification{Time: time.Now().Add(-time.Hour), Verdict: report.Pass}
 	tables[9002].Verification = status.Verification{Time: time.Now(), Verdict: report.Pass}
+	tables[9003].LagAsOf = time.Now()
 	synctest.Test(t, func(t *testing.T) {
 		s := &scene{tables: tables}
 		m := New(s)
 		body := expectMetrics(t, m, []string{
 			`icemirror_tables{protection="protected"} 9000`, `icemirror_tables_with_problem{kind="dropped"} 1000`,
 			`icemirror_table_problem{kind="diverged",table="s.t9000"} 1`, `last_verification_timestamp_seconds{table="s.t9001"}`,
+			"icemirror_tables_polled_late 1\n",
 		}, []string{"s.t9002"})
 		if got := strings.Count(body, "\nicemirror_table_protected{"); got != tablesPerKind+2 {
 			t.Errorf("%d tables have series", got)
 		}
+		m.subject.Report()
 		s.set()
 		shared := len(m.subject.Report().Tables)
 		time.Sleep(3 * time.Second)
 		if later := len(m.subject.Report().Tables); shared != len(tables) || later != 0 {
 			t.Errorf("reports of %d tables, and then of %d", shared, later)
+		}
+	})
+}
+
+func TestALargeEstatesAlertsComeInTimeAndItsPagesAreNoOlder(t *testing.T) {
+	receive(t, func(t *testing.T, r *receiver) {
+		tables := many(manyTables + 1)
+		for _, step := range []struct {
+			state  status.State
+			detail string
+		}{{status.Diverged, "diverged"}, {status.InSync, "no longer diverged; the state is in-sync"}} {
+			time.Sleep(1500 * time.Millisecond)
+			r.subject.Report()
+			tables = slices.Clone(tables)
+			tables[7].State = step.state
+			r.set(tables...)
+			changed := time.Now()
+			time.Sleep(2 * time.Second)
+			if shown := r.subject.Report(); shown.Find("s.t0007").State != step.state {
+				t.Errorf("the pages do not show %s", step.state)
+			}
+			posted := r.show(tables...)
+			if len(posted) != 1 || len(posted[0].Events) != 1 {
+				t.Fatalf("%+v", posted)
+			}
+			if e := posted[0].Events[0]; !strings.Contains(e.Detail, step.detail) || e.Time.Sub(changed) > 2*time.Second {
+				t.Errorf("%+v, after a change at %s", e, changed)
+			}
+		}
+	})
+}
+
+func TestAChartKeepsTheLagOfATableThatStayedProtected(t *testing.T) {
+	receive(t, func(t *testing.T, r *receiver) {
+		behind, calm := table("s.t", status.Behind), table("s.t", status.InSync)
+		behind.BehindSince, calm.LagSeconds = time.Now(), new(0.0)
+		r.show(calm)
+		if r.console.Charts(&calm) {
+			t.Error("a table with no lag has a track")
+		}
+		r.show(behind)
+		r.show(calm)
+		if !r.console.Charts(&calm) {
+			t.Error("the lag was not recorded, or has been forgotten")
+		}
+	})
+}
+
+func TestTheJSONIsTheWholeReport(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &scene{}
+		s.set(append(many(2), table(hostile, status.Failed))...)
+		want, err := json.Marshal(s.Report())
+		if _, got := request(New(s), http.MethodGet, status.Route); err != nil || got != string(want)+"\n" {
+			t.Errorf("got %s\nwant %s (%v)", got, want, err)
 		}
 	})
 }

@@ -43,6 +43,9 @@ func New(subject Subject) *Console { return &Console{subject: subject} }
 // Record adds a moment to the charts of lag.
 func (c *Console) Record(now status.Report) { c.history.record(now) }
 
+// Charts reports whether Record needs a table's row: it has some lag now, or had within the time that a chart shows.
+func (c *Console) Charts(t *status.Table) bool { return slotOf(t) != slot{} || c.history.has(t.Name) }
+
 //go:embed assets
 var assets embed.FS
 

@@ -59,6 +59,12 @@ func (h *history) record(report status.Report) {
 	h.tracks = tracks
 }
 
+func (h *history) has(table string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.tracks[table] != nil
+}
+
 func slotOf(table *status.Table) slot {
 	switch {
 	case table.State == status.Starting:

@@ -119,9 +119,8 @@ func (c *Console) serveOverview(w http.ResponseWriter, r *http.Request) {
 		State: status.State(query.Get("state")), Problem: status.Kind(query.Get("problem")),
 	}}
 	o.sumUp()
-	o.choose()
 	page, _ := strconv.Atoi(query.Get("page")) // Anything else means the first.
-	o.turnTo(page)
+	o.turnTo(page, o.choose())
 	show(w, http.StatusOK, "overview.html", o)
 }
 
@@ -143,8 +142,8 @@ func (o *overview) sumUp() {
 
 func rank(t *status.Table) int { return slices.Index(worstFirst, t.Protection) }
 
-// choose makes a row of each table that passes the filter, and counts those that each chip would show.
-func (o *overview) choose() {
+// choose returns the tables that pass the filter, worst first, and counts those that each chip would show.
+func (o *overview) choose() (found []*status.Table) {
 	named := o.nameTest()
 	all, protections, states := 0, map[status.Protection]int{}, map[status.State]int{}
 	for i := range o.Estate.Tables {
@@ -153,12 +152,12 @@ func (o *overview) choose() {
 			protections[t.Protection]++
 			states[t.State]++
 			if o.passes(t) {
-				o.Rows = append(o.Rows, row{Table: t})
+				found = append(found, t)
 			}
 		}
 	}
 	// A streaming table does not jump about as it goes in and out of sync, since that leaves it protected.
-	slices.SortStableFunc(o.Rows, func(a, b row) int { return rank(a.Table) - rank(b.Table) })
+	slices.SortStableFunc(found, func(a, b *status.Table) int { return rank(a) - rank(b) })
 
 	newChip := func(label string, count int, f filter) chip {
 		f.Query = o.Query
@@ -166,22 +165,22 @@ func (o *overview) choose() {
 	}
 	o.Chips = []chip{newChip("All", all, filter{}), newChip("Needs attention", all-protections[status.Protected], filter{Show: attention})}
 	if o.Problem != "" {
-		o.Chips = append(o.Chips, newChip(o.Problem.Title(), len(o.Rows), filter{Problem: o.Problem}))
+		o.Chips = append(o.Chips, newChip(o.Problem.Title(), len(found), filter{Problem: o.Problem}))
 	}
 	for state, count := range states {
 		o.States = append(o.States, newChip(string(state), count, filter{State: state}))
 	}
 	slices.SortFunc(o.States, func(a, b chip) int { return cmp.Compare(a.Label, b.Label) })
+	return found
 }
 
-func (o *overview) turnTo(page int) {
-	o.Found = len(o.Rows)
+func (o *overview) turnTo(page int, found []*status.Table) {
+	o.Found = len(found)
 	pages := max((o.Found+tablesPerPage-1)/tablesPerPage, 1)
 	page = min(max(page, 1), pages)
 	o.First, o.Last = (page-1)*tablesPerPage+1, min(page*tablesPerPage, o.Found)
-	o.Rows = o.Rows[o.First-1 : o.Last]
-	for i := range o.Rows {
-		o.Rows[i].Words = o.Rows[i].Table.Words(o.Time)
+	for _, t := range found[o.First-1 : o.Last] {
+		o.Rows = append(o.Rows, row{Table: t, Words: t.Words(o.Time)})
 	}
 	if page > 1 {
 		o.Previous = o.link(page - 1)

@@ -47,16 +47,23 @@ type Damage struct {
 
 // Standing is what the reports say of the table.
 func (t *Table) Standing(all report.Standings) report.Standing {
+	if len(all) == 0 {
+		return report.Standing{}
+	}
 	return all.Of(report.Identity{UUID: t.UUID, Folder: t.Folder}, t.Name, t.Replica)
 }
 
 // ShowStandings gives each table what its verifications and drills have found. Every is the config's drill.every.
 func (r *Report) ShowStandings(all report.Standings, every time.Duration) {
 	for i := range r.Tables {
-		t := &r.Tables[i]
-		t.showStanding(t.Standing(all))
-		t.DrillDeadline = drillDeadline(t.Drill.Time, t.ReplicatedSince, every)
+		r.Tables[i].ShowStanding(all, every)
 	}
+}
+
+// ShowStanding is ShowStandings for one table.
+func (t *Table) ShowStanding(all report.Standings, every time.Duration) {
+	t.showStanding(t.Standing(all))
+	t.DrillDeadline = drillDeadline(t.Drill.Time, t.ReplicatedSince, every)
 }
 
 func (t *Table) showStanding(standing report.Standing) {

@@ -23,6 +23,9 @@ type Summary struct {
 	Promoted    int `json:"promoted"`
 }
 
+// Tables is how many there are in all.
+func (s *Summary) Tables() int { return s.Protected + s.AtRisk + s.Unprotected + s.Promoted }
+
 func (s *Summary) add(protection Protection) {
 	switch protection {
 	case Protected:

@@ -45,7 +45,7 @@ func (r *Report) Add(rows []Table) {
 // either, a row stands in for all, since an empty report would look healthy.
 func (r *Report) FailListing(reason string, rpo time.Duration, since time.Time) {
 	r.ListingError = reason
-	if len(r.Tables) == 0 {
+	if len(r.Tables)+r.leftOut == 0 {
 		r.Tables = []Table{{Name: everything, State: Failed, Reason: reason, RPOSeconds: rpo.Seconds(), Unknown: true, UnknownSince: since}}
 	}
 }

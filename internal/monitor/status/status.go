@@ -58,6 +58,8 @@ type Report struct {
 
 	// together are the tables that tripped together, as of the last assessment.
 	together map[string]bool
+	// leftOut counts the protected tables that an excerpt has no row for.
+	leftOut int
 }
 
 // Table is one table. Its texts hold no secret.
@@ -195,11 +197,24 @@ func (r *Report) assess() {
 
 // assessAmong is for a report that has been narrowed since those tables were found to have tripped together.
 func (r *Report) assessAmong(together map[string]bool) {
-	r.Summary, r.together = Summary{}, together
+	r.Summary, r.together = Summary{Protected: r.leftOut}, together
 	for i := range r.Tables {
 		r.Tables[i].assess(r)
 		r.Summary.add(r.Tables[i].Protection)
 	}
+}
+
+// LeaveOut makes the report an excerpt, if the table is protected and not wanted: the summary then counts it, and the
+// caller gives it no row. The table must have its standing, and the report all but its tables. Wanted sees it assessed.
+func (r *Report) LeaveOut(t *Table, wanted func(*Table) bool) bool {
+	t.Judge(r.Time)
+	t.assess(r)
+	// Only whether it tripped together with others cannot be told from the table alone.
+	if t.Protection != Protected || !t.Tripped().IsZero() || wanted(t) {
+		return false
+	}
+	r.leftOut++
+	return true
 }
 
 // Find returns the table of a finished report that has a name, or nil.

@@ -32,11 +32,9 @@ func (l *Loop) copyCatalog(ctx context.Context, g *generation) {
 	}
 }
 
-func (l *Loop) following() (tables []selection.Table) {
-	for _, t := range l.allTables() {
-		if state := t.status().State; state == status.InSync || state == status.Behind {
-			tables = append(tables, t.selection())
-		}
-	}
-	return tables
+func (l *Loop) following() []selection.Table {
+	return selections(slices.DeleteFunc(slices.Clone(l.allTables()), func(t *table) bool {
+		state := t.status().State
+		return state != status.InSync && state != status.Behind
+	}))
 }

@@ -93,6 +93,7 @@ func (p *part) settle(inSync bool) {
 		if reflect.DeepEqual(point, summary.Published) {
 			// The receipts' copy is in memory anyway.
 			point, p.published, p.gap.version = summary.Published, summary.Published, summary.Published.Metadata
+			p.receipts = receipts.Folder()
 		}
 		p.settled = settlement{receipts: *receipts, head: summary.Head}
 		for _, s := range sides {
@@ -130,13 +131,14 @@ func (t *table) confirm(s side, pointer catalog.Pointer, asked time.Time) findin
 		return inDoubt
 	case !pointer.Same(catalog.Pointer{Location: last.location, Revision: last.revision}):
 		return moved
-	case s == destination && settled.receipts.Summary().Head != settled.head:
+	case s == destination && settled.receipts.Head() != settled.head:
 		return inDoubt
 	}
 	if asked.After(last.seen) {
 		last.seen = asked
 	}
-	settled.silent[s] = false
+	// The next listing may give the very same string, which is compared without being read.
+	last.location, settled.silent[s] = pointer.Location, false
 	return unchanged
 }
 

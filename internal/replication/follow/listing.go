@@ -22,6 +22,8 @@ type listing struct {
 	listingKey
 	namespace []string
 	stop      context.CancelFunc
+	// locations is room for those of the members, which only the listing's goroutine uses.
+	locations []string
 
 	// The rest is guarded by the loop's lock. Members and places are replaced and never changed.
 	members []*table
@@ -29,7 +31,7 @@ type listing struct {
 	places map[listedName]int
 	// suspended says that the members must be polled one by one, since the last listing failed, is late, or cost more than that.
 	suspended bool
-	// entries are the source's last answer, for discovery. It was asked for at the time asked.
+	// entries are the last answer, for the next listing and for discovery. It was asked for at the time asked.
 	entries []catalog.Entry
 	asked   time.Time
 }
@@ -135,7 +137,7 @@ func (l *Loop) list(ctx context.Context, ls *listing, patience time.Duration) (p
 		defer close(suspended)
 		l.suspend(ctx, ls, true)
 	})
-	entries, err := ls.side.catalog(g).List(ctx, ls.namespace)
+	entries, err := l.fetch(ctx, g, ls)
 	if !late.Stop() {
 		<-suspended
 	}
@@ -160,6 +162,17 @@ func (l *Loop) list(ctx context.Context, ls *listing, patience time.Duration) (p
 		return time.Duration(calls) * min(ls.interval, time.Hour)
 	}
 	return 0
+}
+
+func (l *Loop) fetch(ctx context.Context, g *generation, ls *listing) ([]catalog.Entry, error) {
+	relister, relists := ls.side.catalog(g).(catalog.Relister)
+	if !relists {
+		return ls.side.catalog(g).List(ctx, ls.namespace)
+	}
+	l.mu.Lock()
+	earlier := ls.entries
+	l.mu.Unlock()
+	return relister.Relist(ctx, ls.namespace, earlier)
 }
 
 // suspend has the members polled one by one. If the catalog has failed, their lag is unknown until they are.
@@ -196,7 +209,11 @@ func (l *Loop) compareListed(ctx context.Context, ls *listing, entries []catalog
 	l.mu.Lock()
 	members, places := ls.members, ls.places
 	l.mu.Unlock()
-	locations := make([]string, len(members))
+	if len(ls.locations) != len(members) {
+		ls.locations = make([]string, len(members))
+	}
+	locations := ls.locations
+	clear(locations)
 	for i := range entries {
 		name := &entries[i].Name
 		if place, followed := places[listedName{name.Table, name.View}]; followed {
@@ -229,9 +246,7 @@ func (l *Loop) compareListed(ctx context.Context, ls *listing, entries []catalog
 	}
 	ls.suspended = false
 	delete(l.failingListings[ls.side], ls.label)
-	if ls.side == source {
-		ls.entries, ls.asked = entries, asked
-	}
+	ls.entries, ls.asked = entries, asked
 	return len(members)
 }
 

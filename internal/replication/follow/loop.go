@@ -234,34 +234,3 @@ func (l *Loop) allTables() []*table {
 	defer l.mu.Unlock()
 	return l.sorted
 }
-
-// Report says how every table stands now. It makes no request.
-func (l *Loop) Report() status.Report {
-	l.mu.Lock()
-	g, tables, problems, standings, listingError := l.current, l.sorted, l.problems, l.standings, l.listingError
-	all := status.Report{
-		Live: true, ConfigDigest: g.digest, ReloadError: l.reloadError,
-		ReportsRead: l.reportsRead, ReportsError: l.reportsError, Unselected: l.unselected,
-	}
-	// No poll has to wait while a large estate is assessed.
-	l.mu.Unlock()
-
-	all.Time, all.Tables = time.Now().UTC(), make([]status.Table, len(tables), len(tables)+len(problems))
-	for i, t := range tables {
-		t.edit(func() {
-			t.show(&all.Tables[i], all.Time)
-			if g.Config.Destination.Lock.IsOn() {
-				all.Tables[i].Lock = t.locks.shown(g)
-			}
-		})
-	}
-	if len(problems) > 0 {
-		all.Add(problems)
-	}
-	if listingError != "" {
-		all.FailListing(listingError, g.Config.RPO, l.started)
-	}
-	all.ShowStandings(standings, g.Config.Drill.Every)
-	all.Finish()
-	return all
-}

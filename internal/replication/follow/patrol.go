@@ -27,23 +27,26 @@ type fault struct {
 // patrol makes sure that replicas are still there: each as soon as it is known, and then one table in each round,
 // however many there are. A new fault has all looked at, since its cause may be the whole warehouse.
 func (l *Loop) patrol(ctx context.Context, g *generation) {
-	var turns []*table
+	// Open are those of all that have not been found sound, so that a round need not go through the others.
+	var all, open, turns []*table
 	var rewinds rewindWatch
 	for sleep(ctx, roundLength(g), nil) {
 		l.noticeRewind(ctx, g, &rewinds)
-		all := l.allTables()
+		if now := l.allTables(); !slices.Equal(now, all) {
+			all, open = now, slices.Clone(now)
+		}
 		if len(turns) == 0 {
 			turns = all
 		}
-		var due []*table
-		for _, t := range all {
-			if t.awaitsPatrol() || t == turns[0] {
-				due = append(due, t)
-			}
+		open = slices.DeleteFunc(open, (*table).wasFoundSound)
+		due := slices.DeleteFunc(slices.Clone(open), func(t *table) bool { return !t.awaitsPatrol() })
+		if len(turns) > 0 && slices.Contains(all, turns[0]) && !slices.Contains(due, turns[0]) {
+			due = append(due, turns[0])
 		}
 		turns = turns[min(1, len(turns)):]
 		if lookAt(ctx, g, due) {
 			lookAt(ctx, g, all)
+			open = slices.Clone(all)
 		}
 	}
 }
@@ -80,6 +83,11 @@ func (l *Loop) noticeRewind(ctx context.Context, g *generation, last *rewindWatc
 // roundLength is the pace of what the loop asks of the warehouse as a whole.
 func roundLength(g *generation) time.Duration {
 	return min(reportsEvery, max(g.Config.Interval, time.Second))
+}
+
+func (t *table) wasFoundSound() (sound bool) {
+	t.edit(func() { sound = !t.patrolled.IsZero() && t.fault == nil })
+	return sound
 }
 
 func (t *table) awaitsPatrol() (due bool) {

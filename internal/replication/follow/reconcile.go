@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
@@ -30,7 +31,9 @@ func (l *Loop) reconcile(listed []selection.Table, known []catalog.Name) {
 			l.remove(t, "the config no longer gives it a replica")
 		}
 	}
-	for name, table := range wanted {
+	// Tables that are made in order lie in order in memory, where going through them all is quicker.
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		table := wanted[name]
 		if t := l.tables[name]; t == nil {
 			l.tables[name] = newTable(table)
 		} else if !reflect.DeepEqual(t.selection(), table) {

@@ -3,7 +3,6 @@ package follow
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -51,26 +50,26 @@ func (l *Loop) keepRecords(ctx context.Context, g *generation) {
 }
 
 func (r *recorder) write(ctx context.Context) {
-	now, sightings, listed, current := r.gather()
-	if !current {
+	seen := r.gather()
+	if !r.isCurrent() {
 		return
 	}
-	r.warn(watch.NotRecorded, r.record(ctx, now))
-	if !r.indexed && len(now.Replicated) > 0 {
+	r.warn(watch.NotRecorded, r.record(ctx, seen))
+	if !r.indexed && len(seen.replicated) > 0 {
 		r.indexed = true
 		r.indexing.Go(func() { r.g.Engine.IndexNames(ctx) })
 	}
 	r.warn("cannot save the last look at the source, so a promotion without it will know only of the last publish",
-		r.save(ctx, sightings, listed))
-	r.warn("cannot record an outage of the source, so a period's report will not show it", r.noteOutage(ctx))
+		r.save(ctx, seen.sightings, seen.listed))
+	r.warn("cannot record an outage of the source, so a period's report will not show it", r.noteOutage(ctx, seen.sourceDown))
 }
 
-func (r *recorder) noteOutage(ctx context.Context) error {
+func (r *recorder) noteOutage(ctx context.Context, sourceDown bool) error {
 	// A report on all tables is dear, and seldom needed.
-	if r.outage.IsZero() && !slices.ContainsFunc(r.allTables(), (*table).isSourceDown) {
+	if r.outage.IsZero() && !sourceDown {
 		return nil
 	}
-	all := r.Report()
+	all := r.Excerpt(func(*status.Table) bool { return false })
 	for i := range all.Tables {
 		if t := &all.Tables[i]; t.SourceDown && t.Breach && t.MetadataLocation != "" {
 			r.outage = replica.Earliest(r.outage, t.UnknownSince)
@@ -86,39 +85,54 @@ func (r *recorder) noteOutage(ctx context.Context) error {
 	return nil
 }
 
-func (t *table) isSourceDown() (down bool) {
-	t.edit(func() { down = t.row.SourceDown })
-	return down
+// gathered is what the loop knows of all its tables at one moment.
+type gathered struct {
+	replicated, unreplicated []*table
+	// whole says that the source has no other selected table, as of the time listed.
+	whole  bool
+	listed time.Time
+	// sightings is nil while the first polls are under way.
+	sightings  map[string]watch.Sighting
+	sourceDown bool
 }
 
-// gather returns no sightings while the first polls are under way.
-func (r *recorder) gather() (now watch.Selection, sightings map[string]watch.Sighting, listed time.Time, current bool) {
+func (r *recorder) gather() (seen gathered) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	now = watch.Selection{Rules: r.g.Config.Tables, Whole: r.listingError == "" && len(r.problems) == 0 && !r.listedAt.IsZero()}
-	sightings = make(map[string]watch.Sighting, len(r.tables))
-	now.Replicated = make([]selection.Table, 0, len(r.tables))
+	tables := r.sorted
+	seen.whole, seen.listed = r.listingError == "" && len(r.problems) == 0 && !r.listedAt.IsZero(), r.listedAt
+	r.mu.Unlock()
+
+	seen.replicated, seen.sightings = make([]*table, 0, len(tables)), make(map[string]watch.Sighting, len(tables))
 	starting := false
-	for name, t := range r.tables {
+	for _, t := range tables {
 		t.edit(func() {
-			sightings[name] = watch.Sighting{InSync: replica.Latest(t.inSync, t.settled.inSync()), BehindSince: t.gap.Since}
+			seen.sightings[t.name] = watch.Sighting{InSync: replica.Latest(t.inSync, t.settled.inSync()), BehindSince: t.gap.Since}
+			seen.sourceDown = seen.sourceDown || t.row.SourceDown
 			switch {
 			case t.row.State == status.Starting:
-				starting, now.Whole = true, false
+				starting, seen.whole = true, false
 			case t.published != nil || t.row.State == status.Promoted:
-				now.Replicated = append(now.Replicated, t.selected)
+				seen.replicated = append(seen.replicated, t)
 			default:
-				now.Unreplicated = append(now.Unreplicated, t.selected)
+				seen.unreplicated = append(seen.unreplicated, t)
 			}
 		})
 	}
 	if starting && time.Since(r.started) < firstPollsWait {
-		sightings = nil
+		seen.sightings = nil
 	}
-	return now, sightings, r.listedAt, r.current == r.g
+	return seen
 }
 
-func (r *recorder) record(ctx context.Context, now watch.Selection) error {
+func selections(tables []*table) []selection.Table {
+	selected := make([]selection.Table, len(tables))
+	for i, t := range tables {
+		selected[i] = t.selection()
+	}
+	return selected
+}
+
+func (r *recorder) record(ctx context.Context, seen gathered) error {
 	if r.history == nil {
 		history, err := r.records.History(ctx)
 		if err != nil {
@@ -127,7 +141,14 @@ func (r *recorder) record(ctx context.Context, now watch.Selection) error {
 		r.history = &history
 	}
 	// A table that has no replica is recorded at once. Anything else can wait while the estate is large.
-	if len(now.Unreplicated) == 0 && time.Since(r.compared) < r.pacedSlowly(0) {
+	if len(seen.unreplicated) == 0 && time.Since(r.compared) < r.pacedSlowly(0) {
+		return nil
+	}
+	now := watch.Selection{
+		Rules: r.g.Config.Tables, Replicated: selections(seen.replicated), Unreplicated: selections(seen.unreplicated), Whole: seen.whole,
+	}
+	if !r.isCurrent() {
+		// The tables may have the settings of the next config by now.
 		return nil
 	}
 	err := r.records.Record(ctx, r.history, now)
@@ -136,6 +157,12 @@ func (r *recorder) record(ctx context.Context, now watch.Selection) error {
 		r.compared = time.Now()
 	}
 	return err
+}
+
+func (r *recorder) isCurrent() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.current == r.g
 }
 
 func (r *recorder) save(ctx context.Context, sightings map[string]watch.Sighting, listed time.Time) error {

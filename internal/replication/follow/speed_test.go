@@ -1,12 +1,8 @@
-//go:build unix
-
 package follow
 
 import (
-	"fmt"
 	"slices"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -94,34 +90,4 @@ func commitToReplica(b *testing.B, seeding bool) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(latencies[len(latencies)/2].Seconds(), "p50-s")
 	b.ReportMetric(latencies[(len(latencies)*99+99)/100-1].Seconds(), "p99-s")
-}
-
-// BenchmarkIdleTables follows 1,000 tables at the default interval. One iteration is one interval: use -benchtime 6x.
-func BenchmarkIdleTables(b *testing.B) {
-	const tables = 1000
-	r := newRig(b)
-	for i := range tables {
-		r.Table(fmt.Sprintf("s.t%d", i), tabletest.Options{})
-	}
-	r.start()
-	await(func() bool { return r.inSync() == tables })
-	time.Sleep(time.Second)
-	cpu := func() time.Duration {
-		var usage syscall.Rusage
-		r.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	r.Reset()
-	before := cpu()
-	for b.Loop() {
-		// The monitor takes a report every second.
-		for range r.config.Interval / time.Second {
-			time.Sleep(time.Second)
-			r.loop.Report()
-		}
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(100*(cpu()-before).Seconds()/b.Elapsed().Seconds(), "%core")
-	b.ReportMetric(float64(count(r.Source.Catalog, "load"))/b.Elapsed().Seconds(), "polls/s")
-	b.ReportMetric(float64(r.storageRequests()), "storage-requests")
 }

@@ -151,12 +151,16 @@ func (l *Loop) stopUnit(u *unit) {
 func (l *Loop) regroup() {
 	l.sorted, l.regroupDue = make([]*table, 0, len(l.tables)), false
 	members := make(map[unitKey][]*table, len(l.tables))
+	var keys []unitKey
 	for _, name := range slices.Sorted(maps.Keys(l.tables)) {
 		t := l.tables[name]
 		key := unitKey{group: t.selection().Settings.Group}
 		// A table that is gone would keep its group from ever completing a cut.
 		if key.group == "" || t.status().State == status.Dropped && !l.listedLast[name] {
 			key = unitKey{table: name}
+		}
+		if members[key] == nil {
+			keys = append(keys, key)
 		}
 		l.sorted, members[key] = append(l.sorted, t), append(members[key], t)
 	}
@@ -166,8 +170,8 @@ func (l *Loop) regroup() {
 		}
 	}
 	renewed := map[int][]*unit{}
-	for key, tables := range members {
-		u := l.units[key]
+	for _, key := range keys {
+		u, tables := l.units[key], members[key]
 		if u == nil {
 			u = &unit{unitKey: key, phase: randomPhase()}
 			l.units[key] = u
