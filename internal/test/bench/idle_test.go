@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/catalog/sql"
 	"github.com/icemirror/icemirror/internal/store/local"
@@ -24,17 +26,22 @@ import (
 )
 
 const (
-	idleInterval       = 10 * time.Second
-	idleNamespaceSize  = 1000
-	idleCommitsAtMost  = 200
-	idleMeasuredLength = 12 * idleInterval
+	idleInterval      = 10 * time.Second
+	idleNamespaceSize = 1000
+	idleCommitsAtMost = 200
+	// In so many intervals, each task that goes through all tables has its turn, but for the count of unselected ones.
+	idleIntervals = 30
 )
 
 // BenchmarkIdleEstate has `run` follow 100,000 tables between two PostgreSQL catalogs.
-// It measures two idle minutes, then each route once, and then how soon commits to 200 of the tables arrive.
+// It measures five idle minutes with a scrape and a probe in each interval, then each route once,
+// and then how soon commits to 200 of the tables arrive.
 func BenchmarkIdleEstate(b *testing.B) {
 	estate := newIdleEstate(b, scaled(100_000))
-	seeding, _ := measure(b, testbed.Command(testbed.Binary(b), "sync", "-c", estate.config))
+	seed := testbed.Command(testbed.Binary(b), "sync", "-c", estate.config)
+	// The seed is only the set-up, and may trade memory for time.
+	seed.Env = append(seed.Env, "GOGC=400")
+	seeding, _ := measure(b, seed)
 	b.ReportMetric(seeding.cpu.Seconds(), "seed-CPU-s")
 	estate.follow(b)
 }
@@ -47,7 +54,7 @@ type idleEstate struct {
 	written []*tabletest.Table
 }
 
-// newIdleEstate makes tables with no rows, which cost as much to watch as any. They take 30 KiB each in /dev/shm, where fsync is free.
+// newIdleEstate makes tables with no rows and one version each. They take 30 KiB each in /dev/shm, where fsync is free.
 func newIdleEstate(b *testing.B, size int) *idleEstate {
 	folder, err := os.MkdirTemp("/dev/shm", "icemirror-bench-")
 	must(b, err)
@@ -59,13 +66,18 @@ func newIdleEstate(b *testing.B, size int) *idleEstate {
 
 	e := &idleEstate{config: filepath.Join(folder, "icemirror.yaml"), address: testbed.FreeAddress(b), size: size}
 	disk := local.New()
+	var rows [][]any
 	for i := range size {
 		name := catalog.Name{Namespace: []string{fmt.Sprintf("department_%03d", i/idleNamespaceSize)}, Table: fmt.Sprintf("orders_%06d", i)}
-		table := tabletest.New(b, disk, "file://"+folder+"/source/"+name.String(), tabletest.Options{Catalog: source, Name: name})
+		location := "file://" + folder + "/source/" + name.String()
 		if i%max(size/idleCommitsAtMost, 1) == 0 && len(e.written) < idleCommitsAtMost {
-			e.written = append(e.written, table)
+			e.written = append(e.written, tabletest.New(b, disk, location, tabletest.Options{Catalog: source, Name: name}))
+			continue
 		}
+		table := tabletest.New(b, disk, location, tabletest.Options{})
+		rows = append(rows, []any{"default", name.Namespace[0], name.Table, table.MetadataLocation(), "TABLE"})
 	}
+	registerAll(b, from["uri"], rows)
 	must(b, os.WriteFile(e.config, fmt.Appendf(nil, `source:
   catalog: {type: sql, uri: %q}
 destination:
@@ -76,6 +88,16 @@ interval: %s
 listen: %s
 `, from["uri"], to["uri"], folder, idleInterval, e.address), 0o600))
 	return e
+}
+
+// registerAll adds tables to a catalog in one statement, where the catalog's own code would take four for each.
+func registerAll(b *testing.B, uri string, rows [][]any) {
+	conn, err := pgx.Connect(b.Context(), uri)
+	must(b, err)
+	defer conn.Close(b.Context())
+	columns := []string{"catalog_name", "table_namespace", "table_name", "metadata_location", "iceberg_type"}
+	_, err = conn.CopyFrom(b.Context(), pgx.Identifier{"iceberg_tables"}, columns, pgx.CopyFromRows(rows))
+	must(b, err)
 }
 
 func (e *idleEstate) follow(b *testing.B) {
@@ -95,7 +117,7 @@ func (e *idleEstate) follow(b *testing.B) {
 	b.ReportMetric(processCPU(pid).Seconds(), "start-CPU-s")
 	// The first look for each replica's metadata file follows its first poll.
 	time.Sleep(2 * idleInterval)
-	idle := measureWork(b, pid, func() { time.Sleep(idleMeasuredLength) })
+	idle := measureWork(b, pid, func() { e.stayIdle(b) })
 	b.ReportMetric(100*idle.cpu.Seconds()/idle.wall.Seconds(), "idle-%core")
 	b.ReportMetric(float64(idle.peak)/mib, "idle-MiB")
 
@@ -126,18 +148,32 @@ func (e *idleEstate) get(route string) (string, error) {
 	return string(body), err
 }
 
-func (e *idleEstate) awaitProtection(b *testing.B) {
-	want := fmt.Sprintf("icemirror_tables{protection=\"protected\"} %d\n", e.size)
-	for deadline := time.Now().Add(time.Hour); ; {
+// stayIdle asks what Prometheus and a kubelet would, and fails unless every table stays protected.
+func (e *idleEstate) stayIdle(b *testing.B) {
+	for range idleIntervals {
 		time.Sleep(idleInterval)
-		metrics, err := e.get("/metrics")
-		if strings.Contains(metrics, want) {
-			return
-		}
-		if err != nil || time.Now().After(deadline) {
-			b.Fatalf("not all tables became protected: %v", err)
+		_, err := e.get("/healthz")
+		must(b, err)
+		if !e.isProtected(b) {
+			b.Error("an idle table was not protected")
 		}
 	}
+}
+
+func (e *idleEstate) isProtected(b *testing.B) bool {
+	metrics, err := e.get("/metrics")
+	must(b, err)
+	return strings.Contains(metrics, fmt.Sprintf("icemirror_tables{protection=\"protected\"} %d\n", e.size))
+}
+
+func (e *idleEstate) awaitProtection(b *testing.B) {
+	for deadline := time.Now().Add(time.Hour); time.Now().Before(deadline); {
+		time.Sleep(idleInterval)
+		if e.isProtected(b) {
+			return
+		}
+	}
+	b.Fatal("not all tables became protected")
 }
 
 // commit spreads the commits over two intervals, and returns how long each took to be published, shortest first.
