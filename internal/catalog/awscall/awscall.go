@@ -2,9 +2,11 @@
 package awscall
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"strconv"
@@ -20,6 +22,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/cloud/awsconfig"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 const (
@@ -66,7 +69,10 @@ func Config(ctx context.Context, props map[string]string, service string) (aws.C
 		})
 	}
 	config.APIOptions = append(config.APIOptions, func(stack *middleware.Stack) error {
-		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("icemirror", boundAndExplain), middleware.Before)
+		return errors.Join(
+			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("icemirror", boundAndExplain), middleware.Before),
+			stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("icemirror", limitReply), middleware.After),
+		)
 	})
 	return config, nil
 }
@@ -87,6 +93,21 @@ func boundAndExplain(
 	defer cancel()
 	out, metadata, err := next.HandleInitialize(ctx, in)
 	return out, metadata, explain(err)
+}
+
+// limitReply reads a reply before the SDK does, which would take one of any size.
+func limitReply(
+	ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	out, metadata, err := next.HandleDeserialize(ctx, in)
+	response, ok := out.RawResponse.(*smithyhttp.Response)
+	if err != nil || !ok {
+		return out, metadata, err
+	}
+	body, err := limit.Reply.ReadAll(ctx, response.Body, response.ContentLength)
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return out, metadata, err
 }
 
 // explain gives an error of either service the catalog's cause.

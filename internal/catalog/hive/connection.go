@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	hms "github.com/beltran/gohive/hive_metastore"
 
 	"github.com/icemirror/icemirror/internal/catalog"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 )
 
 const (
@@ -30,6 +32,7 @@ var errUnreachable = errors.New("no answer")
 type connection struct {
 	calls
 	socket   net.Conn
+	replies  *limitedSocket
 	client   thrift.TClient
 	server   int
 	broken   bool
@@ -44,12 +47,15 @@ func (c *connection) Call(ctx context.Context, method string, args, result thrif
 		return thrift.ResponseMeta{}, err
 	}
 	stop := context.AfterFunc(ctx, c.close)
+	c.replies.read = 0
 	meta, err := c.client.Call(ctx, method, args, result)
 	c.broken, c.lastUsed = !stop() || err != nil, time.Now()
 	switch refusal, refused := errors.AsType[thrift.TApplicationException](err); {
 	case err == nil:
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%w from %s to %s: %w", errUnreachable, c.socket.RemoteAddr(), method, ctx.Err())
+	case isTooLarge(err):
+		err = fmt.Errorf("%s from %s: %w", method, c.socket.RemoteAddr(), limit.Reply.Exceeded())
 	case !refused:
 		err = fmt.Errorf("%w from %s to %s (a metastore that wants Kerberos or TLS hangs up too; neither is supported): %w",
 			errUnreachable, c.socket.RemoteAddr(), method, err)
@@ -91,8 +97,11 @@ func (s *servers) dialOne(ctx context.Context, server int) (*connection, error) 
 	if err != nil {
 		return nil, err
 	}
-	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(socket), &thrift.TConfiguration{TBinaryStrictRead: new(true)})
-	c := &connection{socket: socket, server: server, client: thrift.NewTStandardClient(protocol, &nullingProtocol{TProtocol: protocol})}
+	c := &connection{socket: socket, server: server, replies: &limitedSocket{ReadWriter: socket}}
+	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(c.replies), &thrift.TConfiguration{
+		TBinaryStrictRead: new(true), MaxMessageSize: int32(min(limit.Reply.Bytes(), math.MaxInt32)),
+	})
+	c.client = thrift.NewTStandardClient(limitedProtocol{protocol}, &nullingProtocol{TProtocol: protocol})
 	c.calls = callsOver(c)
 	if s.user != "" {
 		if _, err := c.SetUgi(ctx, s.user, s.groups); err != nil {
