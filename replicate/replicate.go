@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/icemirror/icemirror/internal/app"
 	"github.com/icemirror/icemirror/internal/config"
@@ -95,8 +96,10 @@ func (r *Replicator) sync(ctx context.Context, tables []string, dryRun bool) ([]
 	}
 	defer r.link.Display.Begin("finishing")()
 	if !dryRun {
+		var indexing sync.WaitGroup
+		indexing.Go(func() { r.link.Engine.IndexNames(ctx) })
 		r.link.Engine.RecordSelection(ctx, r.link.Config.Tables, choice, passes, len(tables) == 0)
-		r.link.Engine.IndexNames(ctx)
+		indexing.Wait()
 	}
 	r.followGrants(ctx, tables, dryRun, results)
 	r.renewLocks(ctx, tables, dryRun, results)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
@@ -240,7 +242,10 @@ func (s *run) showPlan(pass *Pass, t *target) {
 func (s *run) start(ctx context.Context, pass *Pass, t *target) error {
 	base := pass.files.Base
 	if last := base.Published; last == nil || last.Table != s.name || last.Source.Table != s.sourceName {
-		if err := s.register(ctx, t, base.Origin); err != nil {
+		// Both must come before the first receipt, and neither needs the other.
+		var checking errgroup.Group
+		checking.Go(func() error { return t.CheckStore(ctx) })
+		if err := cmp.Or(s.register(ctx, t, base.Origin), checking.Wait()); err != nil {
 			return err
 		}
 	}

@@ -37,6 +37,14 @@ func (c *copying) look(ctx context.Context, digest func(context.Context) (Result
 	return result, err == nil, err
 }
 
+// lookBeforeParts spares the upload of a large file that its commit would refuse.
+func (c *copying) lookBeforeParts(ctx context.Context, digest func(context.Context) (Result, error)) (result Result, done bool, err error) {
+	if c.Mode.Replace || c.LookFirst {
+		return Result{}, false, nil
+	}
+	return c.look(ctx, digest)
+}
+
 // settle gives the outcome of a write of sent that ended with err.
 func (c *copying) settle(ctx context.Context, sent Result, err error) (Result, error) {
 	if errors.Is(err, store.ErrExists) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/icemirror/icemirror/internal/store"
 )
@@ -68,17 +69,31 @@ func (c *copying) attempt(ctx context.Context) (Result, error) {
 	if result, done, err := c.copyOnServer(ctx, limit); done || err != nil {
 		return result, err
 	}
-	size := max(c.SizeHint, 0)
-	if size > limit {
-		object, err := c.lane.Stat(ctx, c.From, c.Source)
-		if err != nil {
-			return Result{}, sourceError(c.Source, err)
-		}
-		if size = object.Size; size > limit {
-			return c.copyParts(ctx, object)
-		}
+	if c.SizeHint > limit {
+		return c.copyLarge(ctx, limit)
 	}
-	return c.copyWhole(ctx, size, limit)
+	return c.copyWhole(ctx, max(c.SizeHint, 0), limit)
+}
+
+// copyLarge copies a file that is expected to need parts. It asks both sides about it at once.
+func (c *copying) copyLarge(ctx context.Context, limit int64) (Result, error) {
+	var (
+		asking  sync.WaitGroup
+		object  store.Object
+		statErr error
+	)
+	asking.Go(func() { object, statErr = c.lane.Stat(ctx, c.From, c.Source) })
+	result, done, err := c.lookBeforeParts(ctx, c.storedDigest)
+	asking.Wait()
+	switch {
+	case statErr != nil:
+		return Result{}, sourceError(c.Source, statErr)
+	case done || err != nil:
+		return result, err
+	case object.Size > limit:
+		return c.copyParts(ctx, object)
+	}
+	return c.copyWhole(ctx, object.Size, limit)
 }
 
 func (c *copying) storedDigest(ctx context.Context) (Result, error) {
@@ -117,6 +132,9 @@ func (c *copying) copyWhole(ctx context.Context, expected, limit int64) (Result,
 	case object.Size > limit:
 		_ = body.Close()
 		_ = c.lane.pay(ctx, -expected) // A refund cannot fail.
+		if result, done, err := c.lookBeforeParts(ctx, c.storedDigest); done || err != nil {
+			return result, err
+		}
 		return c.copyParts(ctx, object)
 	default:
 		// The hint was too low. The body waits while we queue for enough memory.

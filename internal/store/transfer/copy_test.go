@@ -221,6 +221,16 @@ func TestExistingFileIsJudgedByContent(t *testing.T) {
 	}
 }
 
+func TestALargeFileThatIsInPlaceIsNotSentWhateverItsHint(t *testing.T) {
+	for _, hint := range []int64{0, large} {
+		f := newFixture(t, large)
+		f.job.SizeHint = hint
+		f.write(f.job.Destination, f.data)
+		f.wantCopy(true)
+		f.wantOps(f.to, map[observe.Op]int{observe.Stat: 1, observe.Open: 1})
+	}
+}
+
 func TestReplaceOverwrites(t *testing.T) {
 	eachSize(t, func(f *fixture) {
 		f.write(f.job.Destination, flipped(f.data))

@@ -27,12 +27,8 @@ type content struct {
 	digest   func(ctx context.Context) (Result, error)
 }
 
+// sendParts follows lookBeforeParts.
 func (c *copying) sendParts(ctx context.Context, from content) (Result, error) {
-	if !c.Mode.Replace && !c.LookFirst {
-		if result, done, err := c.look(ctx, from.digest); done || err != nil {
-			return result, err
-		}
-	}
 	share := min(from.size, c.lane.largeShare)
 	if err := c.lane.large.Acquire(ctx, share); err != nil {
 		return Result{}, err

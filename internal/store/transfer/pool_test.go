@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/store/observe"
 )
 
 // gauge remembers the most that was held at once.
@@ -200,6 +201,25 @@ func TestBuffersNeverExceedTheBudget(t *testing.T) {
 		}
 		if peak := buffered.takePeak(); peak > budget || peak < budget/2 {
 			t.Errorf("buffers peaked at %d bytes under a budget of %d", peak, budget)
+		}
+	})
+}
+
+func TestALargeFileWaitsForThreeRoundTripsBesideItsParts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const size = maxPut + 1
+		// A void's parts take a second by themselves.
+		far := observe.Intercept(&void{size: size, buffered: &gauge{}}, func(call observe.Call, proceed func() error) error {
+			if call.Op != observe.Open && call.Op != observe.Part {
+				time.Sleep(time.Minute)
+			}
+			return proceed()
+		})
+		began := time.Now()
+		_, err := NewPool(Limits{}).Lane(0).Copy(t.Context(), Job{From: far, To: far, Source: "in", Destination: "out", SizeHint: size})
+		must(t, err)
+		if trips := int(time.Since(began).Minutes()); trips != 3 {
+			t.Errorf("%d round trips in a row, want one each to look at both sides, to begin and to commit", trips)
 		}
 	})
 }

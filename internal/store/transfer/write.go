@@ -41,7 +41,12 @@ func (l *Lane) Write(ctx context.Context, to store.Store, path string, from io.R
 			})
 			return Result{Size: size, SHA256: hex.EncodeToString(sum.Sum(nil))}, err
 		}}
-		return withRereads(func() (Result, error) { return c.sendParts(ctx, from) })
+		return withRereads(func() (Result, error) {
+			if result, done, err := c.lookBeforeParts(ctx, from.digest); done || err != nil {
+				return result, err
+			}
+			return c.sendParts(ctx, from)
+		})
 	}
 	if err := l.pay(ctx, size); err != nil {
 		return Result{}, err
