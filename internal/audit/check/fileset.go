@@ -11,11 +11,12 @@ import (
 	"github.com/icemirror/icemirror/internal/store/spill"
 )
 
-// fileSetMemory is for each side's files. It holds those of 300,000, and the rest go to a temporary file. Tests lower it.
-var fileSetMemory = 16 << 20
+// fileSetMemory is for each side's files, and again for the queue of entries. It holds those
+// of about 50,000, and the rest go to a temporary file. Tests lower it.
+var fileSetMemory = 8 << 20
 
 // key stands for a path. It has 128 bits from seeds that are new for each check, so no two paths will share one.
-type key = spill.Key
+type key [16]byte
 
 var (
 	noFile key
@@ -36,6 +37,8 @@ type fileSet struct {
 	source *spill.Map
 	// respelled is a path in the source's deletes that its manifests spell otherwise.
 	respelled string
+	// failure is why some files never got here.
+	failure error
 }
 
 // fileState is the key of the source's file, the size in the listing, and flags.
@@ -77,7 +80,13 @@ func (s *fileSet) close() {
 func (s *fileSet) err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return cmp.Or(s.replica.Err(), s.source.Err())
+	return cmp.Or(s.failure, s.replica.Err(), s.source.Err())
+}
+
+func (s *fileSet) fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure = err
 }
 
 func (s *fileSet) key(path string) (k key) {
@@ -86,23 +95,22 @@ func (s *fileSet) key(path string) (k key) {
 	return k
 }
 
-// sourceKey is the same for all recorded paths that lead to one file.
-func (s *fileSet) sourceKey(recorded string) key {
+// sourceFile is the same for all recorded paths that lead to one file.
+func (s *fileSet) sourceFile(recorded string) string {
 	actual, shortest := recorded, len(recorded)+1
 	for prefix, target := range s.readFrom {
 		if rest, ok := uri.Cut(recorded, prefix); ok && len(rest) < shortest {
 			actual, shortest = strings.TrimRight(target, "/")+rest, len(rest)
 		}
 	}
-	return s.key(uri.Canonical(actual))
+	return uri.Canonical(actual)
 }
 
 // update lets change read and edit the state of one of the replica's files, under the lock.
 func (s *fileSet) update(path string, change func(fileState)) {
-	k := s.key(path)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replica.Update(k, func(state []byte) { change(state) })
+	s.replica.Update(path, func(state []byte) { change(state) })
 }
 
 func (s *fileSet) list(path string, listed listing) {
@@ -131,9 +139,10 @@ func (s *fileSet) claim(path string) (listed listing, first bool) {
 
 // pair records that two paths are one file, and reports whether neither has another partner.
 func (s *fileSet) pair(source, replica string) (paired bool) {
-	from, spelled := s.sourceKey(source), s.key(source)
+	file := s.sourceFile(source)
+	from, spelled := s.key(file), s.key(source)
 	s.update(replica, func(state fileState) {
-		s.source.Update(from, func(spelling []byte) {
+		s.source.Update(file, func(spelling []byte) {
 			if state.source() == noFile && key(spelling) == noFile {
 				copy(state, from[:])
 				copy(spelling, spelled[:])
@@ -155,15 +164,15 @@ func (s *fileSet) target(replica string) (source key) {
 
 // sourceTarget is target for a path in the source's deletes.
 func (s *fileSet) sourceTarget(source string) key {
-	k := s.sourceKey(source)
+	file := s.sourceFile(source)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	spelled := key(s.source.Get(k))
+	spelled := key(s.source.Get(file))
 	if spelled == noFile {
 		return noFile
 	}
 	if spelled != severalSpellings && spelled != s.key(source) {
 		s.respelled = max(s.respelled, source)
 	}
-	return k
+	return s.key(file)
 }

@@ -24,7 +24,7 @@ func TestFilesPastTheLimitTakeNextToNoMemory(t *testing.T) {
 			t.Fatalf("file %d has two partners", i)
 		}
 	}
-	if used := heap() - before; used > 4*count {
+	if used := heap() - before; used > 8*count {
 		t.Errorf("%d files take %d bytes", count, used)
 	}
 	for i := range count {

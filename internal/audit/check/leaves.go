@@ -110,7 +110,7 @@ func (r *run) copied(ctx context.Context, file leaf) {
 // expectedFrom is expected for a file whose receipt must name the same source as its entry.
 func (r *run) expectedFrom(file leaf) (ledger.Record, bool) {
 	record, recorded := r.expected(file.path)
-	if recorded && file.source != "" && file.source != record.Source && r.files.sourceKey(file.source) != r.files.sourceKey(record.Source) {
+	if recorded && file.source != "" && file.source != record.Source && r.files.sourceFile(file.source) != r.files.sourceFile(record.Source) {
 		r.find(Differs, file.parent, "it names %s for the source's %s, but that was made from %s", file.path, file.source, record.Source)
 	}
 	return record, recorded

@@ -23,10 +23,15 @@ func weight(size int64) int64 { return min(minWeight+min(max(size, 0), openBytes
 func (r *run) readManifests(ctx context.Context, manifests []*manifestPair, deletes bool) {
 	memory := semaphore.NewWeighted(openBytes)
 	var running sync.WaitGroup
-	defer running.Wait()
-	for _, m := range manifests {
+	queue := newEntryQueue()
+	for i, m := range manifests {
 		if m.deletes != deletes {
 			continue
+		}
+		if queue.isFull() {
+			running.Wait()
+			r.drain(ctx, queue, manifests)
+			queue = newEntryQueue()
 		}
 		record, _ := r.receipt(m.path)
 		size := record.Size
@@ -34,16 +39,21 @@ func (r *run) readManifests(ctx context.Context, manifests []*manifestPair, dele
 			size = max(size, claimed.length)
 		}
 		if memory.Acquire(ctx, weight(size)) != nil {
-			return
+			break
 		}
 		running.Go(func() {
 			defer memory.Release(weight(size))
-			r.readManifest(ctx, m)
+			r.readManifest(ctx, m, func(entry queuedEntry) {
+				entry.manifest = i
+				queue.add(entry)
+			})
 		})
 	}
+	running.Wait()
+	r.drain(ctx, queue, manifests)
 }
 
-func (r *run) readManifest(ctx context.Context, m *manifestPair) {
+func (r *run) readManifest(ctx context.Context, m *manifestPair, enqueue func(queuedEntry)) {
 	data, size, ok := r.readParent(ctx, m.path)
 	if !ok {
 		return
@@ -66,17 +76,25 @@ func (r *run) readManifest(ctx context.Context, m *manifestPair) {
 			return
 		}
 		entries++
+		file := leaf{parent: m.path, path: entry.Path, size: entry.Size, kept: !rewrote}
+		var steps byte
 		original, ended := nextOriginal()
 		if ended {
 			r.find(Differs, m.path, "it has more entries than the source's %s", m.source)
 		} else if original != nil {
 			compared++
+			file.source = original.Path
 			if original.Content != manifest.PositionDeletes {
-				r.pair(m.path, original.Path, entry.Path)
+				steps |= pairWithSource
 			}
 			r.compareEntries(m.path, *original, entry)
 		}
-		r.checkEntry(ctx, leaf{parent: m.path, path: entry.Path, size: entry.Size, kept: !rewrote}, original, entry)
+		if isCopy := r.checkEntry(ctx, file, original, entry); isCopy {
+			steps |= checkCopy
+		}
+		if steps != 0 {
+			enqueue(queuedEntry{path: file.path, source: file.source, size: file.size, steps: steps})
+		}
 	}
 	if original, _ := nextOriginal(); original != nil {
 		r.find(Differs, m.path, "it lacks the source's entry for %s", original.Path)
@@ -129,13 +147,11 @@ func (r *run) compareEntries(parent string, original, entry manifest.Entry) {
 	}
 }
 
-func (r *run) checkEntry(ctx context.Context, file leaf, original *manifest.Entry, entry manifest.Entry) {
+// checkEntry reports whether the entry names a copied file, which it leaves to be checked.
+func (r *run) checkEntry(ctx context.Context, file leaf, original *manifest.Entry, entry manifest.Entry) (isCopy bool) {
 	parent := file.parent
 	if entry.Referenced != "" {
 		r.inside(parent, "an entry's referenced_data_file", entry.Referenced)
-	}
-	if original != nil {
-		file.source = original.Path
 	}
 	switch {
 	case !r.inside(parent, "an entry's file_path", entry.Path):
@@ -143,8 +159,9 @@ func (r *run) checkEntry(ctx context.Context, file leaf, original *manifest.Entr
 		r.checkDeleteEntry(ctx, file, original, entry)
 	case !entry.Live():
 	case r.sameFile == nil:
-		r.copied(ctx, file)
+		return true
 	case !r.sameFile(file.path, file.source):
 		r.find(Differs, parent, "it names %s, which is not the source's %s", file.path, file.source)
 	}
+	return false
 }

@@ -29,6 +29,14 @@ func TestFilesThatDoNotFitInMemory(t *testing.T) {
 		t.Errorf("got %+v, with the calls %v", result.Totals, calls(p.Destination.Store))
 	}
 
+	t.Run("a queue that is drained early loses nothing", func(t *testing.T) {
+		want := sound(t, r).Totals
+		check.ShortenQueue(t)
+		if got := sound(t, r).Totals; got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
+
 	t.Run("each lost file is found", func(t *testing.T) {
 		paths, err := store.Paths(t.Context(), p.Disk, r.Ledger.Summary().Absolute("data"), "")
 		must(t, err)
@@ -55,4 +63,19 @@ func TestFilesThatDoNotFitInMemory(t *testing.T) {
 			t.Errorf("got %d findings, and %v", len(result.Findings), err)
 		}
 	})
+}
+
+func TestTemporaryFilesAreUsedByThePage(t *testing.T) {
+	const files = 3000
+	check.SpillFiles(t)
+	p := passtest.New(t)
+	p.Table(name, tabletest.Options{}).AppendSynthetic(tabletest.Synthetic{Files: files, FilesPerManifest: 500})
+	p.Sync(name, replication.Synced)
+	r := request(t, p)
+	r.Content = 0
+	// In the manifests' order, each file would take several.
+	calls := spilltest.Calls(t, func() { sound(t, r) })
+	if calls > files/2 {
+		t.Errorf("%d files take %d reads and writes", files, calls)
+	}
 }

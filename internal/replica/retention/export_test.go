@@ -2,9 +2,9 @@ package retention
 
 import "testing"
 
-// SpillMarks keeps all but a few hundred marks in a temporary file, until the test ends.
+// SpillMarks keeps all but a hundred marks or so in a temporary file, until the test ends.
 func SpillMarks(t *testing.T) {
 	usual := marksMemory
-	marksMemory = 0
+	marksMemory = 16 << 10
 	t.Cleanup(func() { marksMemory = usual })
 }

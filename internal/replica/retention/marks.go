@@ -1,8 +1,8 @@
 package retention
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"path"
 	"slices"
 	"sync"
@@ -28,17 +28,19 @@ const (
 // parents are the kinds of file that name others, from the top down.
 var parents = []state.FileKind{state.Metadata, state.ManifestList, state.Manifest}
 
-// marksMemory holds the marks of 600,000 files, and the rest go to a temporary file. Tests lower it.
-var marksMemory = 16 << 20
+// marksMemory holds the marks of about 60,000 files, and as much again is for those that wait. The rest go to temporary files. Tests lower it.
+var marksMemory = 8 << 20
 
-// fingerprintOf is the same for all spellings of a file. If two files ever shared one, both would stay.
-func fingerprintOf(file string) spill.Key {
+// mostWaiting bounds a temporary file, since many manifests may name the same files.
+const mostWaiting = 8_000_000
+
+// nameOf is the same for all spellings of a file.
+func nameOf(file string) string {
 	u := uri.Parse(file)
 	if u.Scheme == uri.File {
 		u.Key = path.Clean("/" + u.Key)
 	}
-	sum := sha256.Sum256([]byte(u.String()))
-	return spill.Key(sum[:])
+	return u.String()
 }
 
 // link is a file as its parent names it. Size and entries are 0 if the parent does not say.
@@ -55,10 +57,13 @@ type marks struct {
 	keys   *keyring.Keyring
 
 	mu sync.Mutex
-	// reached has a 1 for each marked file, by its fingerprint.
+	// reached has a 1 for each marked file, by its name.
 	reached *spill.Map
+	// waiting are marks that are not in reached yet. Manifests name files in no order, in which each would need a page from disk.
+	waiting *spill.Sorter
+	// lost is why some of those never got there.
+	lost error
 	// opened holds the parents whose children are marked too, or will be by descend.
-	// It goes by whole paths, so that no fingerprint decides whether a file is read.
 	opened map[string]bool
 	unread map[state.FileKind][]link
 }
@@ -67,25 +72,47 @@ type marks struct {
 func newMarks(r *replica.Replica, s store.Store, keys keyring.Side, base ledger.Summary) *marks {
 	return &marks{
 		ledger: r.Ledger, store: s, base: base, keys: keyring.New(keys, r.Document.Table),
-		reached: spill.NewMap(1, marksMemory), opened: map[string]bool{}, unread: map[state.FileKind][]link{},
+		reached: spill.NewMap(1, marksMemory), waiting: spill.NewSorter(marksMemory),
+		opened: map[string]bool{}, unread: map[state.FileKind][]link{},
 	}
 }
 
-func (m *marks) close() { m.reached.Close() }
+func (m *marks) close() {
+	m.reached.Close()
+	m.waiting.Close()
+}
 
 // err says why the marks are lost, if they are.
 func (m *marks) err() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.reached.Err()
+	m.settle()
+	return cmp.Or(m.lost, m.reached.Err())
 }
 
 // has is true of every file once the marks are lost.
 func (m *marks) has(file string) bool {
-	key := fingerprintOf(file)
+	name := nameOf(file)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.reached.Get(key)[0] == 1 || m.reached.Err() != nil
+	m.settle()
+	return m.reached.Get(name)[0] == 1 || m.lost != nil || m.reached.Err() != nil
+}
+
+// settle moves the waiting marks to reached. The caller holds the lock.
+func (m *marks) settle() {
+	if m.waiting.Len() == 0 {
+		return
+	}
+	for name, err := range m.waiting.Sorted() {
+		if err != nil {
+			m.lost = err
+			break
+		}
+		m.reached.Update(name, func(marked []byte) { marked[0] = 1 })
+	}
+	m.waiting.Close()
+	m.waiting = spill.NewSorter(marksMemory)
 }
 
 // add marks a file. The next descend marks what it names.
@@ -110,10 +137,13 @@ func (m *marks) enqueue(kind state.FileKind, file link) (first bool) {
 }
 
 func (m *marks) mark(file string) {
-	key := fingerprintOf(file)
+	name := nameOf(file)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.reached.Update(key, func(marked []byte) { marked[0] = 1 })
+	m.waiting.Add(name)
+	if m.waiting.Len() >= mostWaiting {
+		m.settle()
+	}
 }
 
 // addOpened marks a metadata file that has been read already.

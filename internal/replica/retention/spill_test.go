@@ -56,6 +56,21 @@ func TestLostMarksDeleteNothing(t *testing.T) {
 	}
 }
 
+func TestMarksUseTheirFilesByThePage(t *testing.T) {
+	const live = 5000
+	retention.SpillMarks(t)
+	pruner, replica := largeReplica(t, live)
+	// In the manifests' order, each file would take two.
+	calls := spilltest.Calls(t, func() {
+		if result := pruner.Prune(t.Context(), replica, retention.Options{DryRun: true}); result.Err != nil || result.Files != live {
+			t.Errorf("got %+v", result)
+		}
+	})
+	if calls > live/4 {
+		t.Errorf("%d files take %d reads and writes", live, calls)
+	}
+}
+
 func TestEachFileOfManyVersionsIsReadOnce(t *testing.T) {
 	const versions = 12
 	f := newFixture(t, tabletest.Options{})

@@ -16,8 +16,8 @@ import (
 	"github.com/icemirror/icemirror/internal/store/spill"
 )
 
-// namesInMemory is how many of a folder's names are sorted at once. The rest wait in a temporary file. Tests lower it.
-var namesInMemory = 100_000
+// namesInMemory is the bytes of a folder's names that are sorted at once. The rest wait in a temporary file. Tests lower it.
+var namesInMemory = 8 << 20
 
 func (d *disk) List(ctx context.Context, folder, after string, visit func(store.Object) error) error {
 	return d.within(ctx, "list", folder, func(at place) error {

@@ -13,7 +13,7 @@ import (
 
 func TestAFolderWithMoreNamesThanFitInMemory(t *testing.T) {
 	usual := namesInMemory
-	namesInMemory = 7
+	namesInMemory = 300
 	t.Cleanup(func() { namesInMemory = usual })
 
 	folder := t.TempDir()

@@ -2,39 +2,47 @@ package spill
 
 import (
 	"bytes"
-	"hash/maphash"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
+	"strings"
 )
 
-// Key stands for a path, as 128 bits of a hash.
-type Key [16]byte
+const (
+	// longestKey leaves room for a new entry on both sides of a split.
+	longestKey    = pageSize / 16
+	keyLengthSize = 2
+)
 
-const keySize = len(Key{})
-
-// Map holds a value of a fixed size for each key. A key that was never set has a value of zeros.
+// Map holds a small value of a fixed size for each key. A key that was never set has a value of zeros.
 // It is not safe for concurrent use.
 //
-// It is an extendible hash table. The low bits of a key's hash pick its bucket, which is a
-// page of keys and values. A bucket that is full is split in two by the next bit.
+// Each page holds a range of keys, and the last one used stays in hand. Keys may come in any
+// order, but only in their own is a page of the file read and written once, and not once for each key.
 type Map struct {
 	pages
-	seed      maphash.Seed
-	entrySize int
-	// directory gives the bucket for each value of the low bits. Its length is a power of two.
-	directory []int32
-	// bits says, for each bucket, how many bits the hashes in it share.
-	bits []uint8
+	// ranges are in order, and the first begins with the empty key.
+	ranges []keyRange
+
+	// entries are those of the page in hand, in order. Each is a key's length, the key and the value.
+	entries []byte
+	inHand  int
+	changed bool
 
 	buffer, value []byte
 }
 
+// keyRange is the page for the keys from first up to the next range's.
+type keyRange struct {
+	first string
+	page  int
+}
+
 // NewMap returns an empty map that keeps so many bytes in memory, and about 1% of the rest. The caller closes it.
 func NewMap(valueSize, memory int) *Map {
-	m := &Map{
-		pages: pages{inMemory: max(memory/pageSize, 1)}, seed: maphash.MakeSeed(), entrySize: keySize + valueSize,
-		directory: []int32{0}, bits: []uint8{0}, buffer: make([]byte, pageSize), value: make([]byte, valueSize),
-	}
-	m.add(nil)
+	m := &Map{pages: pages{inMemory: max(memory/pageSize, 1)}, value: make([]byte, valueSize)}
+	m.ranges = []keyRange{{page: m.add(nil)}}
+	m.entries = m.all[0].data
 	return m
 }
 
@@ -45,68 +53,126 @@ func (m *Map) Close() { m.close() }
 func (m *Map) Err() error { return m.err }
 
 // Get returns a key's value, which is valid until the next call.
-func (m *Map) Get(key Key) []byte {
+func (m *Map) Get(key string) []byte {
 	clear(m.value)
 	m.Update(key, func([]byte) {})
 	return m.value
 }
 
 // Update passes change a key's value, and stores it if it is changed. Change must not keep the value, or use the map.
-func (m *Map) Update(key Key, change func(value []byte)) {
-	for {
-		slot := int(maphash.Comparable(m.seed, key) & uint64(len(m.directory)-1))
-		bucket := int(m.directory[slot])
-		entries, err := m.read(bucket, m.buffer)
-		if err != nil {
-			return
-		}
-		at := m.find(entries, key)
-		if at == len(entries) && at+m.entrySize > pageSize {
-			m.split(slot, entries)
-			continue
-		}
-		if at == len(entries) {
-			clear(m.value)
-			entries = append(append(entries, key[:]...), m.value...)
-		}
-		stored := entries[at+keySize : at+m.entrySize]
-		copy(m.value, stored)
-		change(m.value)
-		if !bytes.Equal(m.value, stored) {
-			copy(stored, m.value)
-			m.write(bucket, entries)
-		}
+func (m *Map) Update(key string, change func(value []byte)) {
+	key = shorten(key)
+	stored, ok := m.seek(key)
+	if !ok {
 		return
 	}
+	clear(m.value)
+	copy(m.value, stored.value)
+	change(m.value)
+	switch {
+	case stored.value == nil && slices.Max(m.value) > 0:
+		m.insert(key, stored)
+	case stored.value != nil && !bytes.Equal(stored.value, m.value):
+		copy(stored.value, m.value)
+		m.changed = true
+	}
 }
 
-// find returns the offset of a key's entry, or that of the end.
-func (m *Map) find(entries []byte, key Key) (at int) {
-	for at < len(entries) && Key(entries[at:]) != key {
-		at += m.entrySize
+// shorten ends a long key with its digest. That makes it longer than any key that is left as it is.
+func shorten(key string) string {
+	if len(key) < longestKey {
+		return key
 	}
-	return at
+	sum := sha256.Sum256([]byte(key))
+	return key[:longestKey-len(sum)] + string(sum[:])
 }
 
-func (m *Map) split(slot int, entries []byte) {
-	bucket := int(m.directory[slot])
-	bit := 1 << m.bits[bucket]
-	if bit == len(m.directory) {
-		m.directory = append(m.directory, m.directory...)
+// place is where a key's entry is, or belongs.
+type place struct {
+	keyRange, offset int
+	// value is nil if there is no entry.
+	value []byte
+}
+
+// seek takes a key's page in hand.
+func (m *Map) seek(key string) (at place, ok bool) {
+	next, isFirst := slices.BinarySearchFunc(m.ranges, key, func(r keyRange, key string) int { return strings.Compare(r.first, key) })
+	at.keyRange = next - 1
+	if isFirst {
+		at.keyRange = next
 	}
-	staying, moving := make([]byte, 0, pageSize), make([]byte, 0, pageSize)
-	for entry := range slices.Chunk(entries, m.entrySize) {
-		if maphash.Comparable(m.seed, Key(entry))&uint64(bit) == 0 {
-			staying = append(staying, entry...)
-		} else {
-			moving = append(moving, entry...)
+	m.take(m.ranges[at.keyRange].page)
+	if m.err != nil {
+		return at, false
+	}
+	for at.offset < len(m.entries) {
+		stored, end := m.entryAt(at.offset)
+		if string(stored) == key {
+			at.value = m.entries[end-len(m.value) : end]
+		}
+		if string(stored) >= key {
+			break
+		}
+		at.offset = end
+	}
+	return at, true
+}
+
+func (m *Map) take(page int) {
+	if page == m.inHand {
+		return
+	}
+	if m.changed {
+		m.write(m.inHand, m.entries)
+	}
+	if m.buffer == nil {
+		m.buffer = make([]byte, pageSize)
+	}
+	m.entries, _ = m.read(page, m.buffer)
+	m.inHand, m.changed = page, false
+}
+
+func (m *Map) entryAt(offset int) (key []byte, end int) {
+	start := offset + keyLengthSize
+	key = m.entries[start : start+int(binary.BigEndian.Uint16(m.entries[offset:]))]
+	return key, start + len(key) + len(m.value)
+}
+
+func (m *Map) insert(key string, at place) {
+	size := keyLengthSize + len(key) + len(m.value)
+	if len(m.entries)+size > pageSize {
+		m.split(at)
+		var ok bool
+		if at, ok = m.seek(key); !ok {
+			return
 		}
 	}
-	m.write(bucket, staying)
-	sibling := m.add(moving)
-	m.bits[bucket]++
-	m.bits = append(m.bits, m.bits[bucket])
-	for i := slot&(bit-1) | bit; i < len(m.directory); i += 2 * bit {
-		m.directory[i] = int32(sibling)
+	m.entries = append(m.entries, make([]byte, size)...)
+	entry := m.entries[at.offset:]
+	copy(entry[size:], entry)
+	binary.BigEndian.PutUint16(entry, uint16(len(key)))
+	copy(entry[keyLengthSize:], key)
+	copy(entry[size-len(m.value):], m.value)
+	m.changed = true
+}
+
+// split moves the end of the page in hand to a new one. Keys that come in order leave the old one nearly full.
+func (m *Map) split(at place) {
+	var staying []byte
+	cut := 0
+	for cut < min(max(at.offset, pageSize/2), pageSize*13/16) {
+		staying, cut = m.entryAt(cut)
 	}
+	moving, _ := m.entryAt(cut)
+	first := string(moving[:sharedLength(staying, moving)+1])
+	m.ranges = slices.Insert(m.ranges, at.keyRange+1, keyRange{first, m.add(m.entries[cut:])})
+	m.entries, m.changed = m.entries[:cut], true
+}
+
+// sharedLength is that of the longest prefix of both.
+func sharedLength[Text string | []byte](a, b Text) (n int) {
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
 }

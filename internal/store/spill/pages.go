@@ -13,7 +13,7 @@ import (
 	"slices"
 )
 
-const pageSize = 4096
+const pageSize = 16 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 

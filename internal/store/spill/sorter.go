@@ -7,57 +7,69 @@ import (
 	"strings"
 )
 
-// Sorter sorts names, which are shorter than 4,000 bytes. It is not safe for concurrent use.
+const (
+	// stringSize is what a name takes in memory beside its bytes.
+	stringSize = 24
+	// In a run, each name is the length that it shares with the one before, the length of the rest, and the rest.
+	headerSize = 8
+)
+
+// Sorter sorts names of any length. It is not safe for concurrent use.
 type Sorter struct {
 	pages
-	limit   int
-	pending []string
+	count int
+	// pending takes used bytes of memory, out of limit.
+	pending     []string
+	used, limit int
 	// runs are the names that have left memory, in sorted lots.
 	runs []*run
 }
 
 // run is the rest of a sorted lot of names.
 type run struct {
-	// names are those of the page in hand, each after two bytes that give its length.
-	names string
-	// next is the first of the pages that follow, and end is past the last.
+	first string
+	// unread is what follows first in the pages that have been read.
+	unread []byte
+	// next is the first of the other pages, and end is past the last.
 	next, end int
 }
 
-const lengthSize = 2
-
-func (r *run) first() string {
-	length := binary.BigEndian.Uint16([]byte(r.names[:lengthSize]))
-	return r.names[lengthSize : lengthSize+length]
-}
-
-// NewSorter returns a sorter that keeps so many names in memory. The caller closes it.
-func NewSorter(limit int) *Sorter { return &Sorter{limit: limit} }
+// NewSorter returns a sorter that keeps so many bytes in memory. The caller closes it.
+func NewSorter(memory int) *Sorter { return &Sorter{limit: memory} }
 
 // Close removes the temporary file.
 func (s *Sorter) Close() { s.close() }
 
+// Len is how many names have been added.
+func (s *Sorter) Len() int { return s.count }
+
 // Add takes a name.
 func (s *Sorter) Add(name string) {
-	if len(s.pending) == s.limit {
+	if s.used > s.limit {
 		s.flush()
 	}
 	s.pending = append(s.pending, name)
+	s.used += stringSize + len(name)
+	s.count++
 }
 
 func (s *Sorter) flush() {
 	slices.Sort(s.pending)
-	first, data := len(s.all), make([]byte, 0, pageSize)
+	first, data, last := len(s.all), make([]byte, 0, pageSize), ""
 	for _, name := range s.pending {
-		if len(data)+lengthSize+len(name) > pageSize {
-			s.add(data)
-			data = data[:0]
+		shared := sharedLength(last, name)
+		data = binary.BigEndian.AppendUint32(data, uint32(shared))
+		data = binary.BigEndian.AppendUint32(data, uint32(len(name)-shared))
+		data, last = append(data, name[shared:]...), name
+		for len(data) > pageSize {
+			s.add(data[:pageSize])
+			data = slices.Delete(data, 0, pageSize)
 		}
-		data = append(binary.BigEndian.AppendUint16(data, uint16(len(name))), name...)
 	}
 	s.add(data)
 	s.runs = append(s.runs, &run{next: first, end: len(s.all)})
-	s.pending = s.pending[:0]
+	clear(s.pending)
+	s.pending, s.used = s.pending[:0], 0
 }
 
 // Sorted yields the names in byte order, once. It yields nothing after an error.
@@ -83,12 +95,8 @@ func (s *Sorter) merge(yield func(string, error) bool) {
 	var queue []*run
 	buffer := make([]byte, pageSize)
 	enqueue := func(r *run) {
-		if r.names == "" && r.next < r.end {
-			data, _ := s.read(r.next, buffer)
-			r.names, r.next = string(data), r.next+1
-		}
-		if r.names != "" {
-			at, _ := slices.BinarySearchFunc(queue, r.first(), func(other *run, name string) int { return strings.Compare(other.first(), name) })
+		if s.advance(r, buffer) {
+			at, _ := slices.BinarySearchFunc(queue, r.first, func(other *run, name string) int { return strings.Compare(other.first, name) })
 			queue = slices.Insert(queue, at, r)
 		}
 	}
@@ -98,15 +106,34 @@ func (s *Sorter) merge(yield func(string, error) bool) {
 	for len(queue) > 0 && s.err == nil {
 		r := queue[0]
 		queue = slices.Delete(queue, 0, 1)
-		name := r.first()
-		// A caller that kept a part of the page would keep all of it.
-		if !yield(strings.Clone(name), nil) {
+		if !yield(r.first, nil) {
 			return
 		}
-		r.names = r.names[lengthSize+len(name):]
 		enqueue(r)
 	}
 	if s.err != nil {
 		yield("", s.err)
 	}
+}
+
+// advance moves a run on to its next name, and reports whether it has one.
+func (s *Sorter) advance(r *run, buffer []byte) bool {
+	if !s.fill(r, headerSize, buffer) {
+		return false
+	}
+	shared, end := binary.BigEndian.Uint32(r.unread), headerSize+int(binary.BigEndian.Uint32(r.unread[4:]))
+	if !s.fill(r, end, buffer) {
+		return false
+	}
+	r.first, r.unread = r.first[:shared]+string(r.unread[headerSize:end]), r.unread[end:]
+	return true
+}
+
+// fill reads pages until a run has so many bytes unread, and reports whether it has.
+func (s *Sorter) fill(r *run, size int, buffer []byte) bool {
+	for len(r.unread) < size && r.next < r.end {
+		data, _ := s.read(r.next, buffer)
+		r.unread, r.next = append(r.unread, data...), r.next+1
+	}
+	return len(r.unread) >= size
 }

@@ -1,7 +1,6 @@
 package spill
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,11 +9,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/icemirror/icemirror/internal/store/spill/spilltest"
 )
 
-func keyOf(n int) (key Key) {
-	binary.BigEndian.PutUint64(key[8:], uint64(n))
-	return key
+// keyOf sorts as n does. Some keys are longer than a page, and differ only at their ends.
+func keyOf(n int) string {
+	if n%500 < 2 {
+		return fmt.Sprintf("s3://bucket/table/data/%08d%s%d", n-n%500, strings.Repeat("-", pageSize), n%500)
+	}
+	return fmt.Sprintf("s3://bucket/table/data/%08d.parquet", n)
 }
 
 func increment(t *testing.T, m *Map, n int) {
@@ -87,13 +91,17 @@ func TestMapAgreesWithGosOwn(t *testing.T) {
 func TestSorterAgreesWithASortInMemory(t *testing.T) {
 	inEveryPlace(t, func(t *testing.T, halfway func(*pages)) *pages {
 		const names = 5000
-		s, random := NewSorter(500), rand.New(rand.NewPCG(1, 2))
+		s, random := NewSorter(50_000), rand.New(rand.NewPCG(1, 2))
 		var want, got []string
 		for step := range names {
 			if step == names/2 {
 				halfway(&s.pages)
 			}
-			want = append(want, fmt.Sprint(random.IntN(names), strings.Repeat("é", random.IntN(120))))
+			name := fmt.Sprint(random.IntN(names), strings.Repeat("é", random.IntN(120)))
+			if step%500 == 0 {
+				name = strings.Repeat(name, random.IntN(3)*500)
+			}
+			want = append(want, name)
 			s.Add(want[step])
 		}
 		for name, err := range s.Sorted() {
@@ -110,7 +118,7 @@ func TestSorterAgreesWithASortInMemory(t *testing.T) {
 }
 
 func TestAFileThatLosesAWriteGivesNoAnswer(t *testing.T) {
-	const keys = 2000
+	const keys = 4000
 	for name, damage := range map[string]func(file *os.File, earlier []byte) error{
 		"cut":    func(file *os.File, _ []byte) error { return file.Truncate(pageSize) },
 		"zeroed": func(file *os.File, _ []byte) error { _, err := file.WriteAt(make([]byte, pageSize), 0); return err },
@@ -139,7 +147,7 @@ func TestAFileThatLosesAWriteGivesNoAnswer(t *testing.T) {
 }
 
 func TestSorterWithADamagedFileFails(t *testing.T) {
-	s := NewSorter(1000)
+	s := NewSorter(50_000)
 	defer s.Close()
 	for n := range 5000 {
 		s.Add(fmt.Sprintf("%020d", n))
@@ -153,6 +161,38 @@ func TestSorterWithADamagedFileFails(t *testing.T) {
 		}
 	}
 	t.Error("the damage was not noticed")
+}
+
+func TestMapFillsItsPagesInAnyOrder(t *testing.T) {
+	const keys = 10_000
+	for name, nth := range map[string]func(int) int{
+		"rising":  func(n int) int { return n },
+		"falling": func(n int) int { return keys - n },
+		"inward":  func(n int) int { return n%2*keys + (1-n%2*2)*n/2 },
+	} {
+		m, size := NewMap(2, keys*pageSize), 0
+		for n := range keys {
+			increment(t, m, nth(n))
+			size += len(shorten(keyOf(nth(n))))
+		}
+		if len(m.all) > 3*size/pageSize {
+			t.Errorf("%s: %d bytes of keys take %d pages", name, size, len(m.all))
+		}
+	}
+}
+
+func TestKeysInOrderUseTheFileByThePage(t *testing.T) {
+	const keys = 20_000
+	m := NewMap(2, 0)
+	defer m.Close()
+	calls := spilltest.Calls(t, func() {
+		for n := range 2 * keys {
+			increment(t, m, n%keys)
+		}
+	})
+	if calls > keys/20 {
+		t.Errorf("%d keys take %d reads and writes", keys, calls)
+	}
 }
 
 func TestMapTakesAboutAByteOfMemoryForAKey(t *testing.T) {
