@@ -134,7 +134,7 @@ func (l *Ledger) replay(ctx context.Context, stored []Stored) (err error) {
 			return err
 		}
 	}
-	return l.Read(ctx, stored, l.absorb)
+	return l.absorbAll(ctx, stored)
 }
 
 // List returns the stored receipts from a number on, in order.
