@@ -3,18 +3,14 @@
 package bench_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/icemirror/icemirror/internal/replication"
-	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/test/passtest"
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 	"github.com/icemirror/icemirror/verify"
@@ -31,14 +27,6 @@ func BenchmarkManyVersions(b *testing.B) {
 	compareSizes(b, "verify", sized.verifyStructure, few, many)
 }
 
-func BenchmarkManyFiles(b *testing.B) {
-	// A folder in memory has too few inodes.
-	b.Setenv("TMPDIR", os.TempDir())
-	few, many := ofLinks(b, scaled(500_000)), ofLinks(b, scaled(5_000_000))
-	compareSizes(b, "verify", sized.verifyStructure, few, many)
-	compareSizes(b, "prune --erase, which also lists the folder", sized.prune, few, many)
-}
-
 func BenchmarkLargeMetadata(b *testing.B) {
 	size := scaled(100_000_000)
 	for _, s := range []sized{ofSnapshotBytes(b, size), ofSchemaBytes(b, size)} {
@@ -47,13 +35,16 @@ func BenchmarkLargeMetadata(b *testing.B) {
 }
 
 // unwatched is an empty table, and an engine that remembers none of its calls.
-func unwatched(b *testing.B, name string, files int, disk func(store.Store) store.Store) sized {
+func unwatched(b *testing.B, name string, files int) sized {
 	pair := passtest.New(b)
-	pair.Disk = disk(pair.Disk)
 	s := sized{pair, name, pair.Table(tableName, tabletest.Options{}), pair.ConfigFile(""), files}
-	s.Engine = s.NewEngine(s.stateFile())
-	s.Engine.Source.Store, s.Engine.Destination.Store = s.Disk, s.Disk
+	s.useEngine(s.stateFile())
 	return s
+}
+
+func (s sized) useEngine(stateFile string) {
+	s.Engine = s.NewEngine(stateFile)
+	s.Engine.Source.Store, s.Engine.Destination.Store = s.Disk, s.Disk
 }
 
 // handOver makes a last pass, and leaves the state file to the commands.
@@ -63,66 +54,17 @@ func (s sized) handOver(t testing.TB) sized {
 	return s
 }
 
-func plainDisk(disk store.Store) store.Store { return disk }
-
 // ofVersions has a recovery point for each append, and expires no snapshot.
 func ofVersions(b *testing.B, versions int) sized {
-	s := unwatched(b, fmt.Sprintf("%d versions", versions), versions, plainDisk)
+	s := unwatched(b, fmt.Sprintf("%d versions", versions), versions)
+	// The guards would read each version once more, and find nothing.
+	s.Settings.GuardRows, s.Settings.GuardHistory, s.Settings.GuardColumns = 0, 0, false
 	s.table.AppendSynthetic(tabletest.Synthetic{Files: 1})
 	for range versions - 1 {
 		s.Sync(tableName, replication.Synced)
 		s.table.AppendSynthetic(tabletest.Synthetic{Files: 1})
 	}
 	return s.handOver(b)
-}
-
-// ofLinks is a replica whose data files are all in one folder.
-func ofLinks(b *testing.B, files int) sized {
-	s := unwatched(b, fmt.Sprintf("%d files", files), files, func(disk store.Store) store.Store { return &linking{Store: disk} })
-	// One load of them all would take several times the memory.
-	const load = 100_000
-	for left := files; left > 0; left -= load {
-		s.table.AppendSynthetic(tabletest.Synthetic{Files: min(left, load), FilesPerManifest: 1000})
-	}
-	return s.handOver(b)
-}
-
-// linking makes empty data files cheaply. The source's are not stored, and the replica's are hard links.
-type linking struct {
-	store.Store
-
-	mu     sync.Mutex
-	target string
-	links  int
-}
-
-func isSynthetic(path string) bool { return strings.HasSuffix(path, "-opaque.parquet") }
-
-func (l *linking) Open(ctx context.Context, path string, offset, length int64) (io.ReadCloser, store.Object, error) {
-	if isSynthetic(path) {
-		return io.NopCloser(strings.NewReader("")), store.Object{Path: path}, nil
-	}
-	return l.Store.Open(ctx, path, offset, length)
-}
-
-func (l *linking) Put(ctx context.Context, path string, data []byte, mode store.Mode) error {
-	// Ext4 allows a file 65,000 links.
-	const linksPerFile = 60_000
-	if !isSynthetic(path) {
-		return l.Store.Put(ctx, path, data, mode)
-	}
-	if strings.Contains(path, "/source/") {
-		return nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	name := strings.TrimPrefix(path, "file://")
-	l.links++
-	if l.target != "" && l.links < linksPerFile {
-		return os.Link(l.target, name)
-	}
-	l.target, l.links = name, 0
-	return l.Store.Put(ctx, path, data, mode)
 }
 
 // sparkSummary is what Spark adds to the totals in a snapshot's summary.
@@ -135,7 +77,7 @@ const sparkSummary = `"spark.app.id":"application_1767225600000_0042","app-id":"
 // ofSnapshotBytes has a metadata file of about that size, from snapshots that each have a manifest list.
 func ofSnapshotBytes(b *testing.B, size int) sized {
 	const bytesPerSnapshot = 1000
-	s := unwatched(b, "snapshots", 1, plainDisk)
+	s := unwatched(b, "snapshots", 1)
 	s.table.AppendSynthetic(tabletest.Synthetic{Files: 1, Snapshots: size / bytesPerSnapshot})
 	s.table.EditMetadata(func(fields map[string]json.RawMessage) {
 		fields["snapshots"] = []byte(strings.ReplaceAll(string(fields["snapshots"]), `"summary":{`, `"summary":{`+sparkSummary))
@@ -145,7 +87,7 @@ func ofSnapshotBytes(b *testing.B, size int) sized {
 
 // ofSchemaBytes has a metadata file of about that size, from versions of a wide schema.
 func ofSchemaBytes(b *testing.B, size int) sized {
-	s := unwatched(b, "schemas", 1, plainDisk)
+	s := unwatched(b, "schemas", 1)
 	s.table.AppendSynthetic(tabletest.Synthetic{Files: 1, StatsColumns: 1000})
 	s.table.EditMetadata(func(fields map[string]json.RawMessage) {
 		var schemas []map[string]json.RawMessage

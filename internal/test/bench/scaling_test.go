@@ -103,13 +103,18 @@ func (s sized) verify(t testing.TB) usage {
 
 func (s sized) prune(t testing.TB) usage {
 	s.append(t)
+	return s.erase(t, 1)
+}
+
+// erase has to delete at least so many files.
+func (s sized) erase(t testing.TB, files int) usage {
 	u, result := icemirror[struct {
 		Tables []struct {
 			Files int `json:"files_deleted"`
 		}
 	}](t, s.config, "prune", tableName, "--erase", "--reason", "benchmark", "--yes")
-	if len(result.Tables) != 1 || result.Tables[0].Files == 0 {
-		t.Fatalf("nothing was pruned: %+v", result)
+	if len(result.Tables) != 1 || result.Tables[0].Files < files {
+		t.Fatalf("want %d files deleted, got %+v", files, result)
 	}
 	return u
 }

@@ -30,6 +30,9 @@ type Synthetic struct {
 	FilesPerManifest int
 	// Snapshots is how many snapshots the files are spread over, one by default.
 	Snapshots int
+	// Hollow writes only the manifests, and keeps their entries out of the model, where millions would not fit.
+	// Files then leaves them out, and no later commit may rewrite those manifests.
+	Hollow bool
 }
 
 func (f contentFile) opaque() bool { return strings.HasSuffix(f.Path, opaqueSuffix) }
@@ -48,8 +51,10 @@ func (t *Table) AppendSynthetic(load Synthetic) {
 	for i := range paths {
 		paths[i] = t.dataPath(opaqueSuffix)
 	}
-	t.check(t.writeOpaque(paths, load.FileSize))
-	t.pending = append(t.pending, paths...)
+	if !load.Hollow {
+		t.check(t.writeOpaque(paths, load.FileSize))
+		t.pending = append(t.pending, paths...)
+	}
 
 	snapshots := max(load.Snapshots, 1)
 	for i := range snapshots {
@@ -58,16 +63,19 @@ func (t *Table) AppendSynthetic(load Synthetic) {
 			c.add = append(c.add, opaqueFile(path, load))
 		}
 		t.addSnapshot(c)
-		t.head().forgetStatistics(t.Current())
+		t.head().forget(t.Current(), load.Hollow)
 	}
 	t.save()
 }
 
-// forgetStatistics keeps the model of a million files small.
-func (c contents) forgetStatistics(snapshotID int64) {
+// forget drops the statistics of a snapshot's new entries, or the entries, to keep the model of a million files small.
+func (c contents) forget(snapshotID int64, entries bool) {
 	for _, m := range c.manifests {
 		if m.SnapshotID != snapshotID {
 			continue
+		}
+		if entries {
+			m.entries = nil
 		}
 		for i := range m.entries {
 			f := &m.entries[i].File
