@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 )
 
@@ -64,4 +65,25 @@ func (n *incident) refuseNewTables(site string) (thaw func()) {
 	}
 	execute("CREATE TRIGGER closed BEFORE INSERT ON iceberg_tables BEGIN SELECT RAISE(ABORT, 'full'); END")
 	return func() { execute("DROP TRIGGER closed") }
+}
+
+func TestATablePromotedByHandAndRenamedIsInTheWayOfAnother(t *testing.T) {
+	n := newIncident(t, "sales.*", "")
+	n.open(n.Destination, ordersTable).SetProperties(map[string]string{metadata.Role: metadata.RolePrimary})
+	n.rename(n.Destination, ordersTable, refundsTable)
+	n.create(n.Source, refundsTable)
+
+	n.run(1, "sync sales.refunds").says(t, "made a primary by hand", "rename or drop that one")
+}
+
+func TestARenamedTableIsToldOfAnUnreadableOneUnderItsName(t *testing.T) {
+	n := newIncident(t, "sales.*", "")
+	promoted := n.failOver()
+	n.rename(n.Destination, ordersTable, refundsTable)
+	n.register(n.Destination, n.Destination.Warehouse+"/lost/metadata/00000-lost.metadata.json")
+
+	n.run(1, "restore sales.orders --register --yes").says(t, "rename or drop that one")
+	n.drop(n.Destination, ordersTable)
+	n.run(0, "restore sales.orders --register --yes")
+	n.expectRows(n.Destination, ordersTable, promoted.Rows())
 }

@@ -153,6 +153,10 @@ func (r restoration) registerPrimary(ctx context.Context, t *table, file string)
 }
 
 func (r restoration) renameBack(ctx context.Context, t *table, renamed *replica.Found) error {
+	if t.replica.Pointer != nil {
+		return fmt.Errorf("it is called %s now, and a table that cannot be read has its name; rename or drop that one, and run this again",
+			renamed.Name)
+	}
 	t.MetadataLocation = renamed.Pointer.Location
 	t.Warn("it had been renamed to %s, and gets its name back", renamed.Name)
 	if r.dryRun {

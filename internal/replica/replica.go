@@ -136,3 +136,8 @@ func (r *Replica) Rename(to selection.Table) {
 	r.Source, r.Name, r.Settings, r.Owned = to.Source, to.Destination, to.Settings, true
 	r.registrations = append(slices.Clip(r.registrations), r.Registration())
 }
+
+func (r *Replica) hasNoPoints() bool {
+	points, err := r.Points()
+	return err == nil && len(points) == 0
+}

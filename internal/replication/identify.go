@@ -154,6 +154,10 @@ func (s *run) refusal(ctx context.Context, receipts string, name catalog.Name, s
 		return replica.Refuse(replica.NameTaken, s.sourceName, name.String(),
 			"it is a promoted table whose drop a failback has taken to the source")
 	}
+	if seen == replica.Promoted && r.Err == nil && r.Name.String() != name.String() {
+		return replica.Refuse(replica.NameTaken, s.sourceName, name.String(),
+			"it was the replica "+r.Name.String()+", has been made a primary by hand, and may have the only copy of its commits")
+	}
 	return replica.Refuse(seen, s.sourceName, name.String(), "")
 }
 

@@ -29,19 +29,20 @@ func StateAfter(err error) State {
 
 // StateOf is what replication is doing for a replica in a state of its lifecycle.
 func StateOf(lifecycle replica.State) State {
+	if lifecycle.IsPromoted() {
+		return Promoted
+	}
 	switch lifecycle {
 	case replica.Following:
 		return InSync
 	case replica.NoReplica, replica.Seeding:
 		return Seeding
-	case replica.Held:
+	case replica.Held, replica.Retiring, replica.Retired:
 		return Held
 	case replica.Diverged, replica.NameTaken, replica.Replaced:
 		return Diverged
-	case replica.Unregistered, replica.Unreadable, replica.Unknown:
-		return Failed
 	default:
-		return Promoted
+		return Failed
 	}
 }
 

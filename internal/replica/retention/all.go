@@ -55,7 +55,9 @@ func (p Pruner) eraseAll(ctx context.Context, selected replica.Selection, replic
 	results := replica.MapAtMost(replicasAtOnce, replicas, func(r *replica.Replica) *Result { return new(p.Prune(ctx, *r, options)) })
 	for i, r := range replicas {
 		for _, other := range others[r] {
-			results[i].StillHeld = append(results[i].StillHeld, describeKin(r, other, options.Erase))
+			if p.mayHoldRows(ctx, other, options) {
+				results[i].StillHeld = append(results[i].StillHeld, describeKin(r, other, options.Erase))
+			}
 		}
 		for _, damage := range selected.Damaged {
 			results[i].StillHeld = append(results[i].StillHeld, fmt.Sprintf("an earlier replica may have been left out: %v", damage))
@@ -84,11 +86,10 @@ func withPredecessors(
 	for i := 0; i < len(replicas); i++ {
 		origin := replicas[i].Summary().Origin
 		for _, kin := range selected.Kin(ctx, replicas[i]) {
-			summary := kin.Summary()
-			// Two configs that replicate one source both accept its new table, each for a replica of its own.
-			gaveWay := origin != nil && summary.Accepted == origin.UUID && kin.Owned == replicas[i].Owned
-			replaced := kin.State == replica.Replaced && (summary.Files == 0 || gaveWay)
-			if !taken[kin.Folder()] && (replaced || kin.State == replica.Retired) {
+			gaveWay := kin.State == replica.Replaced && origin != nil && kin.Summary().Accepted == origin.UUID
+			// Two configs that replicate one source each have replicas of their own.
+			sameOwner := kin.Owned == replicas[i].Owned
+			if !taken[kin.Folder()] && sameOwner && (gaveWay || hasNoFiles(kin)) {
 				taken[kin.Folder()] = true
 				replicas = append(replicas, kin)
 			}
@@ -105,6 +106,20 @@ func withPredecessors(
 		}
 	}
 	return replicas, others
+}
+
+// hasNoFiles is true of a replica of which only older object versions can be left.
+func hasNoFiles(r *replica.Replica) bool {
+	return r.State == replica.Retired || r.State == replica.Replaced && r.Summary().Files == 0
+}
+
+// mayHoldRows looks at a replica that an erasure leaves alone.
+func (p Pruner) mayHoldRows(ctx context.Context, r *replica.Replica, options Options) bool {
+	if !hasNoFiles(r) {
+		return true
+	}
+	plan := p.Prune(ctx, *r, Options{DryRun: true, Erase: options.Erase, Source: options.Source})
+	return plan.Err != nil || plan.Files+plan.Versions > 0 || len(plan.StillHeld) > 0
 }
 
 func describeKin(r, kin *replica.Replica, reason string) string {

@@ -151,11 +151,11 @@ func (p *prune) warnOfSource(ctx context.Context) {
 
 // holdForGood finds out first that it may delete. Passes may come between, and nothing else that the checks rest on.
 func (p *prune) holdForGood(ctx context.Context) error {
-	if err := p.probe(ctx); err != nil {
-		return err
-	}
 	if replica.IsRetired(p.base) {
 		return nil
+	}
+	if err := p.probe(ctx); err != nil {
+		return err
 	}
 	return p.record(ctx, replica.Retirement(p.Erase), func(now ledger.Summary) error {
 		for _, pin := range replica.Pins(now) {
