@@ -97,7 +97,7 @@ func (p *process) write(made observe.Call, proceed func() error) error {
 	w.judgeWrite(p, made.Path)
 	switch {
 	case made.Op == observe.Put || made.Op == observe.Commit:
-		delete(w.destroyed, uri.Canonical(made.Path))
+		w.noteCopy(made.Path)
 	case made.Op == observe.Delete:
 		w.judgeDeleteInPause(p, made.Path)
 	case made.Op == observe.DeleteVersion && p.args[0] == "verify":

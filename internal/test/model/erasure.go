@@ -3,7 +3,6 @@ package model
 import (
 	"bytes"
 	"context"
-	"io"
 	"maps"
 	"slices"
 	"time"
@@ -108,13 +107,7 @@ func (w *world) eachContent(folder string, visit func(path string, content []byt
 		return
 	}
 	w.eachVersion(folder, func(path string, version store.Version) error {
-		body, _, err := w.disk.OpenVersion(ctx, path, version.ID, 0, store.ToEnd)
-		if err != nil {
-			return err
-		}
-		defer body.Close()
-		content, err := io.ReadAll(body)
-		visit(path, content)
-		return err
+		visit(path, w.contentOf(path, version))
+		return nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -22,11 +23,42 @@ func checkLocks(p *process) {
 	}
 	c.safeUntil = p.started.Add(w.lockPeriod)
 	for _, path := range w.filesOfPoints(c) {
-		lock, err := w.disk.LockOf(context.Background(), path, "")
-		if err != nil || lock.Until.Before(c.safeUntil) {
-			w.violate("a recovery point is not locked for the period", "%s is locked until %s", path, lock.Until.Format(time.Stamp))
+		if until := w.lockedUntil(path); until.Before(c.safeUntil) {
+			w.violate("a recovery point is not locked for the period", "%s is locked until %s", path, until.Format(time.Stamp))
 		}
 	}
+}
+
+// lockedUntil is how long the store will have a file's present bytes, in whichever version.
+func (w *world) lockedUntil(path string) (until time.Time) {
+	ctx := context.Background()
+	present, err := store.ReadAll(ctx, w.disk, path)
+	w.must(err)
+	history, err := w.disk.VersionsOf(ctx, path)
+	w.must(err)
+	for _, version := range history.Versions {
+		if !version.Readable() || !bytes.Equal(w.contentOf(path, version), present) {
+			continue
+		}
+		lock, err := w.disk.LockOf(ctx, path, version.ID)
+		w.must(err)
+		if lock.Until.After(until) {
+			until = lock.Until
+		}
+	}
+	return until
+}
+
+func (w *world) contentOf(path string, version store.Version) []byte {
+	body, _, err := w.disk.OpenVersion(context.Background(), path, version.ID, 0, store.ToEnd)
+	if err != nil {
+		w.must(err)
+		return nil
+	}
+	defer body.Close()
+	content, err := io.ReadAll(body)
+	w.must(err)
+	return content
 }
 
 // noteMissingLocks believes a command that warns of them.
@@ -113,6 +145,10 @@ func (w *world) soundReplicas(c *config) view {
 		at := c.atDestination(r.Table)
 		v := w.at(at)
 		if r.Lifecycle != "following" || !v.whole() || v.Folder != r.Folder || !c.isPoint(v.location) || w.unknown[at] == v.location {
+			continue
+		}
+		// If the catalog loses a name that a promoted table has had too, nothing shows which of the two had it last.
+		if w.awaitsEndOfPromotion(c, at) {
 			continue
 		}
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(w.destroyed)), func(path string) bool { return uri.Within(path, v.Folder) }) {

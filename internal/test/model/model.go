@@ -9,12 +9,10 @@ package model
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -40,19 +38,19 @@ type Options struct {
 	// Seed is that of the first history. The others count up from it.
 	Seed      uint64
 	Histories int
-	// KeepGoing runs them all even after a failure, and shows the first history to break each rule.
+	// KeepGoing runs them all even after a failure.
 	KeepGoing bool
 }
 
 // Run runs histories in parallel, and fails the test if one breaks a promise.
 func Run(t *testing.T, product Product, options Options) {
 	t.Helper()
-	b := &batch{Options: options, tally: map[string]int{}, failures: map[string][]failure{}}
+	b := &batch{Options: options, tally: map[string]int{}}
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for index, more := b.next(); more; index, more = b.next() {
-				b.add(index, history(t, product, options.Seed+uint64(index)))
+				b.add(t, index, history(t, product, options.Seed+uint64(index)))
 			}
 		})
 	}
@@ -65,34 +63,32 @@ type batch struct {
 	Options
 	mu      sync.Mutex
 	started int
+	failed  int
 	tally   map[string]int
-	// failures are by the rule that was broken.
-	failures map[string][]failure
-}
-
-type failure struct {
-	index int
-	log   string
 }
 
 func (b *batch) next() (index int, more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.started == b.Histories || len(b.failures) > 0 && !b.KeepGoing {
+	if b.started == b.Histories || b.failed > 0 && !b.KeepGoing {
 		return 0, false
 	}
 	b.started++
 	return b.started - 1, true
 }
 
-func (b *batch) add(index int, w *world) {
+// add shows a failure at once, since a long run may be cut short.
+func (b *batch) add(t *testing.T, index int, w *world) {
+	t.Helper()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for what, count := range w.tally {
 		b.tally[what] += count
 	}
 	if w.broken != "" {
-		b.failures[w.broken] = append(b.failures[w.broken], failure{index, w.story()})
+		b.failed++
+		t.Errorf("after %d histories: %s\n%s\nTo see it again: go test ./cmd/icemirror -run TestModel -histories 1 -seed %d",
+			index+1, w.broken, w.story(), b.Seed+uint64(index))
 	}
 }
 
@@ -101,16 +97,5 @@ func (b *batch) report(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(b.tally)) {
 		t.Logf("%7d %s", b.tally[what], what)
 	}
-	t.Logf("from seed %d, %d histories", b.Seed, b.started)
-	for _, rule := range slices.Sorted(maps.Keys(b.failures)) {
-		failures := b.failures[rule]
-		slices.SortFunc(failures, func(a, b failure) int { return a.index - b.index })
-		var seeds []string
-		for _, f := range failures {
-			seeds = append(seeds, fmt.Sprint(b.Seed+uint64(f.index)))
-		}
-		again := "go test ./cmd/icemirror -run TestModel -histories 1 -seed " + seeds[0]
-		t.Errorf("after %d histories: %s\n%s\nTo see it again: %s\nSeeds that broke it: %s",
-			failures[0].index+1, rule, failures[0].log, again, strings.Join(seeds, " "))
-	}
+	t.Logf("from seed %d, %d histories, of which %d failed", b.Seed, b.started, b.failed)
 }

@@ -42,3 +42,10 @@ func (p *process) noteEndOfPromotions() {
 		clear(p.config.promotions)
 	}
 }
+
+// awaitsEndOfPromotion reports whether a table that is still promoted has had a name before the replica which has it now.
+func (w *world) awaitsEndOfPromotion(c *config, at place) bool {
+	return c.everPromoted && slices.ContainsFunc(w.run(c, "failback", "--dry-run").output().Tables, func(r result) bool {
+		return lastLevel(r.Table) == lastLevel(at.name)
+	})
+}

@@ -27,6 +27,8 @@ type record struct {
 	intruders map[row]*site
 	// destroyed are files that engines and admins have deleted, and nobody has written since.
 	destroyed map[string]bool
+	// copies are the files that commands have written.
+	copies map[string]bool
 	// authors has the config whose command published each metadata file.
 	authors map[string]*config
 	// currentOf has the current snapshot of each of those files, which may be gone.
@@ -69,6 +71,7 @@ func newRecord() record {
 		deleted:    map[row]bool{},
 		intruders:  map[row]*site{},
 		destroyed:  map[string]bool{},
+		copies:     map[string]bool{},
 		authors:    map[string]*config{},
 		currentOf:  map[string]int64{},
 		owners:     map[string]*config{},

@@ -14,6 +14,9 @@ func claimStatus(p *process, r result) {
 	if r.Protection == "protected" && r.Lifecycle != "following" {
 		p.untrue(r, "it is called protected in the state %s", r.Lifecycle)
 	}
+	if r.Protection == "primary" && !replica.isPrimary() {
+		p.untrue(r, "it is called a primary, and the destination has %s", w.describe(replica))
+	}
 	if source == nil || source.err != nil || replica != nil && replica.err != nil {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
@@ -135,6 +136,18 @@ func (w *world) garbled(path string) bool {
 // isNoticeable is false for a faithful copy of a garbled file, since receipts vouch for the bytes that were copied.
 func (w *world) isNoticeable(path string) bool {
 	return w.destroyed[uri.Canonical(path)] || !w.garbled(path)
+}
+
+// noteCopy follows a command's write. If an engine's own file was garbled before its first copy, no receipt knows better.
+func (w *world) noteCopy(path string) {
+	delete(w.destroyed, uri.Canonical(path))
+	w.copies[uri.Canonical(path)] = true
+	if !strings.HasSuffix(path, ".parquet") || !w.garbled(path) {
+		return
+	}
+	maps.DeleteFunc(w.destroyed, func(original string, _ bool) bool {
+		return uri.Base(original) == uri.Base(path) && !w.copies[original] && w.garbled(original)
+	})
 }
 
 // brokenByModel reports whether a file is lost or wrong by the act of the model's own engines and admins.

@@ -150,6 +150,10 @@ var nameIsTaken = regexp.MustCompile(`rename (or drop )?that one`)
 
 var calledNow = regexp.MustCompile(`the promoted table is called (\S+) now`)
 
+var fileInTheWay = regexp.MustCompile(`write (\S+): a file with other content is already there.*move the file away`)
+
+var sharesFiles = regexp.MustCompile(`the table (\S+) shares its files; copy out what you need of it`)
+
 // failBackAgain is for the middle of a chain that still follows the end, though that one's config has nothing to finish.
 func (w *world) failBackAgain(onward *config, middle place, message string) {
 	v := w.at(middle)
@@ -168,6 +172,10 @@ func (o *operator) actByHand(r result) bool {
 		w.moveAway(destination)
 	case strings.Contains(message, " has this table's UUID and folder"):
 		w.drop(place{o.config.destination, strings.Fields(message)[0]})
+	case fileInTheWay.MatchString(message):
+		return w.moveGarbageAway(fileInTheWay.FindStringSubmatch(message)[1])
+	case sharesFiles.MatchString(message):
+		w.drop(place{o.config.destination, sharesFiles.FindStringSubmatch(message)[1]})
 	case strings.Contains(message, "finish that one first"):
 		for _, other := range w.configs {
 			if other.source == o.config.destination {
@@ -197,5 +205,15 @@ func (o *operator) actByHand(r result) bool {
 	default:
 		return false
 	}
+	return true
+}
+
+// moveGarbageAway reports whether it did. The operator gives up no file that has rows.
+func (w *world) moveGarbageAway(path string) bool {
+	if !w.garbled(path) {
+		return false
+	}
+	w.say("%s: move away", path)
+	w.destroy(path)
 	return true
 }
