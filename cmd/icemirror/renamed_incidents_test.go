@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 )
@@ -86,4 +87,26 @@ func TestARenamedTableIsToldOfAnUnreadableOneUnderItsName(t *testing.T) {
 	n.drop(n.Destination, ordersTable)
 	n.run(0, "restore sales.orders --register --yes")
 	n.expectRows(n.Destination, ordersTable, promoted.Rows())
+}
+
+func TestADryRunKnowsThatARenameFreesAName(t *testing.T) {
+	n := newIncident(t, "sales.*", "")
+	n.orders.Rename(n.Name("sales.archive"))
+	n.lines.Rename(n.Name(ordersTable))
+
+	n.run(0, "sync --dry-run")
+	n.run(0, "sync")
+	n.expectRows(n.Destination, ordersTable, n.lines.Rows())
+}
+
+func TestAFailbackNamesANewTableThatABackupHasMadeAPrimaryAgain(t *testing.T) {
+	n := newIncident(t, "sales.*", "")
+	n.failOver()
+	backup := n.create(n.Destination, refundsTable).MetadataLocation()
+	n.run(0, finishing)
+	n.drop(n.Destination, refundsTable)
+	_, err := n.Destination.Catalog.Create(t.Context(), n.Name(refundsTable), catalog.Version{Location: backup})
+	must(t, err)
+
+	n.run(0, "failback --yes").says(t, refundsTable, "put back from a backup")
 }

@@ -135,12 +135,8 @@ func (r restoration) pick(ctx context.Context, t *table) error {
 		return r.pickInCut(ctx, t)
 	}
 	// To set someone's commit aside must not also undo an earlier restore.
-	if base, found := t.replica.Base(); found && t.replica.State == replica.Diverged && r.At.Equal(Newest) {
-		if last := t.replica.Summary().Published; last != nil && last.Version > base.Version {
-			// The commit was made on a catalog that had been put back from a backup.
-			base = *last
-		}
-		return t.take(ctx, r.Destination, base.Metadata)
+	if t.replica.State == replica.Diverged && r.At.Equal(Newest) {
+		return r.pickBeforeCommit(ctx, t)
 	}
 	found, err := r.candidates(ctx, t)
 	if err != nil {
@@ -166,6 +162,19 @@ func (r restoration) pick(ctx context.Context, t *table) error {
 	}
 	t.replica = found[i].replica
 	return t.take(ctx, r.Destination, found[i].point.Metadata)
+}
+
+// pickBeforeCommit chooses the version that a diverged replica would have without the commit.
+func (r restoration) pickBeforeCommit(ctx context.Context, t *table) error {
+	point, found := t.replica.Base()
+	if last := t.replica.Summary().Published; last != nil && (!found || last.Version > point.Version) {
+		// The catalog had been put back from a backup.
+		point = *last
+	}
+	if err := replica.Retained(t.replica.Ledger, point.Metadata); err != nil {
+		return fmt.Errorf("%w; %w", err, t.replica.Refusal())
+	}
+	return t.take(ctx, r.Destination, point.Metadata)
 }
 
 func (r restoration) pickInCut(ctx context.Context, t *table) error {

@@ -28,40 +28,11 @@ func (e *Engine) SyncAll(ctx context.Context, choice selection.Choice, dryRun bo
 		}
 		return e.SyncTogether(ctx, requests)
 	})
-	if !dryRun {
-		e.retryVacated(ctx, units, outcomes)
-	}
+	e.retryRenamed(ctx, units, outcomes, dryRun)
 	results := append(slices.Concat(outcomes...), Unselectable(choice)...)
 	slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(a.Table, b.Table) })
 	e.warnOfAttack(results)
 	return results
-}
-
-// retryVacated syncs once more each table that was held for a replica which has meanwhile followed its own table to a new name.
-func (e *Engine) retryVacated(ctx context.Context, units [][]selection.Table, outcomes [][]Result) {
-	moved := map[string]bool{}
-	for _, result := range slices.Concat(outcomes...) {
-		if result.Status == Synced {
-			moved[result.Receipts] = true
-		}
-	}
-	vacated := func(result Result) bool {
-		return result.Status == Held && result.Receipts != "" && moved[result.Receipts]
-	}
-	for i, unit := range units {
-		if !slices.ContainsFunc(outcomes[i], vacated) {
-			continue
-		}
-		var requests []Request
-		for _, table := range unit {
-			requests = append(requests, Request{Table: table})
-		}
-		for j, again := range e.SyncTogether(ctx, requests) {
-			if vacated(outcomes[i][j]) || again.Status != Unchanged {
-				outcomes[i][j] = again
-			}
-		}
-	}
 }
 
 // SyncTables is a replica.SyncFunc.

@@ -55,6 +55,8 @@ type Request struct {
 	At *Capture
 	// captured, if set, is replicated in place of the source's current version.
 	captured *reading
+	// vacated has a dry run take the name for free, since a real one would have renamed the replica that has it.
+	vacated bool
 }
 
 // run is one Request under way.

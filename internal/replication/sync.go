@@ -75,6 +75,9 @@ func (s *run) readPointers(ctx context.Context) (at *catalog.Pointer, source rea
 	if at, err = s.to.LoadToCreate(ctx, s.Destination); err != nil {
 		return nil, source, err
 	}
+	if s.vacated {
+		at = nil
+	}
 	if s.limits, err = s.to.Limits(ctx); err != nil {
 		return nil, source, err
 	}
@@ -234,6 +237,7 @@ func (s *run) showPlan(pass *Pass, t *target) {
 		effort.Requests += seedRequests
 	} else {
 		effort.Requests += guardRequests
+		s.result.Receipts = t.Folder()
 	}
 	s.result.Status, s.result.Totals, s.result.Effort = Synced, pass.Planned(), effort
 }

@@ -92,8 +92,13 @@ func (c *changes) isUsersOwn(ctx context.Context, s unknownTable, selected bool)
 		return false, nil
 	case known >= 0:
 		r := c.allReplicas[known]
-		if role != metadata.RoleReplica && r.Owned && r.InCatalog() && !r.Pointer.Same(s.Pointer) && selected && c.isAsked(s.Name) {
+		switch {
+		case role == metadata.RoleReplica || !r.Owned || !selected || !c.isAsked(s.Name):
+		case r.InCatalog() && !r.Pointer.Same(s.Pointer):
 			c.leaveBehind(s.Name, "it has the UUID of %s; copy the rows that the source needs into a new table", r.Name)
+		case !r.InCatalog() && !r.State.IsPromoted():
+			c.leaveBehind(s.Name, "it has the UUID of %s, which is not promoted, so the catalog may have been put back from a backup; "+
+				"copy the rows that the source needs into a new table", r.Name)
 		}
 		return false, nil
 	case role == metadata.RoleReplica:

@@ -12,6 +12,7 @@ import (
 	"github.com/icemirror/icemirror/internal/replica/retention"
 	"github.com/icemirror/icemirror/internal/replication"
 	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/store/transfer"
 	"github.com/icemirror/icemirror/state"
 )
 
@@ -94,9 +95,10 @@ func (t *table) keepAtDestination(ctx context.Context, version replica.Found, pr
 	return t.keepStranded(ctx, &kept, nil)
 }
 
-// ifFilesLost adds the way on to an error which says that the promoted table lacks a file.
+// ifFilesLost adds the way on to an error which says that the promoted table lacks a file, or has other bytes in it.
 func (t *table) ifFilesLost(err error) error {
-	if _, lacks := errors.AsType[*replication.LackError](err); !lacks && !errors.Is(err, store.ErrNotFound) {
+	_, lacks := errors.AsType[*replication.LackError](err)
+	if !lacks && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, transfer.ErrNotExpected) {
 		return err
 	}
 	name := t.argument()

@@ -79,8 +79,8 @@ func (o Operator) sourceAwaits(ctx context.Context, r *replica.Replica) error {
 	if slices.ContainsFunc(o.promoted, func(folder string) bool { return uri.Within(receipts, folder) }) {
 		return nil
 	}
-	back, err := o.Destination.OpenLedger(ctx, receipts)
-	if err != nil {
+	back := o.Destination.Ledger(receipts)
+	if err := back.Refresh(ctx); err != nil {
 		return fmt.Errorf("the source follows a promoted table whose receipts cannot be read: %w", err)
 	}
 	if back.Summary().Origin != nil && r.State == replica.NoReplica && o.isRegistered(ctx, old, receipts) {

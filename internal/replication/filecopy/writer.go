@@ -118,6 +118,9 @@ func (c writer) copyData(ctx context.Context, file *state.File, entry rewrite.Fi
 	switch {
 	case errors.Is(err, transfer.ErrSourceMissing):
 		return &MissingError{entry.Path}
+	case errors.Is(err, transfer.ErrNotExpected):
+		return fmt.Errorf("%w; if that file is damaged, put it back; if it is sound now, compact the table that has it, "+
+			"expire the snapshots that have the file, and run this again", err)
 	case err != nil:
 		return err
 	case file.Size == 0 && entry.Size > 0:

@@ -12,6 +12,8 @@ import (
 var (
 	// ErrDiffers means that a CreateOnly write met a file with other bytes, and changed nothing.
 	ErrDiffers = errors.New("a file with other content is already there")
+	// ErrNotExpected means that the file to copy has another digest than was asked for.
+	ErrNotExpected = errors.New("not the expected")
 	// ErrSourceMissing means that the file to copy is gone. It wraps store.ErrNotFound.
 	ErrSourceMissing = fmt.Errorf("missing at the source: %w", store.ErrNotFound)
 )

@@ -77,7 +77,7 @@ func (c *copying) checkWanted(source Result) error {
 	if c.WantSHA256 == "" || strings.EqualFold(c.WantSHA256, source.SHA256) {
 		return nil
 	}
-	return fmt.Errorf("%s at the source has SHA-256 %s, not the expected %s; nothing was written", c.Source, source.SHA256, c.WantSHA256)
+	return fmt.Errorf("%s at the source has SHA-256 %s, %w %s; nothing was written", c.Source, source.SHA256, ErrNotExpected, c.WantSHA256)
 }
 
 // reach reports progress up to that many bytes, and none twice after a fresh start.

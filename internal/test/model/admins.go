@@ -36,6 +36,10 @@ func (w *world) moveAway(at place) { w.rename(at, place{at.site, w.newName(moved
 
 func (w *world) drop(at place) {
 	w.say("%s: drop", at)
+	// To drop a stranded table is to give up the rows that it was made for.
+	for _, r := range w.keptIn[w.at(at).UUID] {
+		w.deleted[r] = true
+	}
 	w.must(at.site.catalog.Drop(context.Background(), w.nameOf(at)))
 	w.afterAdmin()
 }

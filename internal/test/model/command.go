@@ -60,6 +60,9 @@ func (w *world) rehearse(c *config, args []string) {
 	if strings.Contains(wet.stdout.String(), "while a prune is deleting it") {
 		return
 	}
+	if dry.kind.name == "prune" && dry.differsOnlyInCredit(wet) {
+		return
+	}
 	if !slices.Equal(dry.words(), wet.words()) {
 		w.violate("a dry run differs from the real run", "`%s`: %q, and then %q", dry, dry.words(), wet.words())
 		return
@@ -69,6 +72,25 @@ func (w *world) rehearse(c *config, args []string) {
 			w.violate("a dry run differs from the real run", "`%s` said that nothing is lost, and then: %s", dry, done.Loss.Statement)
 		}
 	}
+}
+
+// differsOnlyInCredit is for two prunes. The older versions of the records that all replicas share
+// count for whichever reaches them first.
+func (p *process) differsOnlyInCredit(other *process) bool {
+	summary := func(of *process) (words []string, versions int) {
+		for _, r := range of.output().Tables {
+			if r.Versions > 0 && r.Files == 0 {
+				r.Status = "unchanged"
+			}
+			words = append(words, r.Table+" "+r.Status)
+			versions += r.Versions
+		}
+		slices.Sort(words)
+		return words, versions
+	}
+	words, versions := summary(p)
+	otherWords, otherVersions := summary(other)
+	return versions == otherVersions && slices.Equal(words, otherWords)
 }
 
 func (w *world) blamesOurDoing(text string) bool {

@@ -183,7 +183,9 @@ func (w *world) checkKept(m move, lost []row) {
 	}
 	for _, v := range w.look() {
 		if v.role() == roleStranded {
-			lost = without(lost, w.rows(v))
+			rest := without(lost, w.rows(v))
+			w.keptIn[v.UUID] = append(w.keptIn[v.UUID], without(lost, rest)...)
+			lost = rest
 		}
 	}
 	// An admin may have dropped one that the command had made.

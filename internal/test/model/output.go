@@ -64,6 +64,8 @@ type result struct {
 	Findings []struct {
 		Message string `json:"message"`
 	} `json:"findings"`
+	Files     int      `json:"files_deleted"`
+	Versions  int      `json:"versions_deleted"`
 	Pins      []pin    `json:"pins"`
 	StillHeld []string `json:"still_held"`
 }

@@ -108,16 +108,19 @@ func (w *world) forgive(c *config) {
 			c.owed[r] = time.Time{}
 		}
 	}
-	// A prune reads no data file, so it may let a point with a garbled one stand in for its neighbours.
+	// A point that was to hold a row may be broken while an earlier one, which is due to go, still has it.
 	for _, location := range c.published {
-		for _, scan := range w.read(location).Scans {
-			if scan.Err == nil || !w.garbled(faultOf(scan)) {
-				continue
-			}
-			scan.Rows = w.committed[scan.SnapshotID]
-			for _, r := range w.values(scan) {
-				c.owed[r] = time.Time{}
-			}
+		if v := w.read(location); v.err == nil && slices.ContainsFunc(v.faults(), w.brokenByModel) {
+			w.forgiveRowsOf(c, v)
+		}
+	}
+}
+
+func (w *world) forgiveRowsOf(c *config, v *version) {
+	for _, scan := range v.Scans {
+		scan.Rows = w.committed[scan.SnapshotID]
+		for _, r := range w.values(scan) {
+			c.owed[r] = time.Time{}
 		}
 	}
 }

@@ -45,6 +45,8 @@ type record struct {
 	pointIDs map[string]string
 	// keptClones are the UUIDs of clones that `drill --keep` has handed over.
 	keptClones map[string]bool
+	// keptIn has, by UUID, the rows that left a primary for each stranded table.
+	keptIn map[string][]row
 	// unpinned are the UUIDs of tables that may break, as when the operator has released their pin.
 	unpinned map[string]bool
 	// unknown are tables, each with its metadata file, that an admin put where the product has no reason to look.
@@ -80,6 +82,7 @@ func newRecord() record {
 		called:     map[tableName]bool{},
 		pointIDs:   map[string]string{},
 		keptClones: map[string]bool{},
+		keptIn:     map[string][]row{},
 		unpinned:   map[string]bool{},
 		unknown:    map[place]string{},
 		last:       view{},

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/icemirror/icemirror/internal/test/tabletest"
 )
 
 // maxAttempts is how many commands it may take to protect one config's tables.
@@ -174,6 +176,8 @@ func (o *operator) actByHand(r result) bool {
 		w.drop(place{o.config.destination, strings.Fields(message)[0]})
 	case fileInTheWay.MatchString(message):
 		return w.moveGarbageAway(fileInTheWay.FindStringSubmatch(message)[1])
+	case strings.Contains(message, "if it is sound now, compact the table that has it") && o.tried[o.last] < 2:
+		o.compactSource(source)
 	case sharesFiles.MatchString(message):
 		w.drop(place{o.config.destination, sharesFiles.FindStringSubmatch(message)[1]})
 	case strings.Contains(message, "finish that one first"):
@@ -216,4 +220,19 @@ func (w *world) moveGarbageAway(path string) bool {
 	w.say("%s: move away", path)
 	w.destroy(path)
 	return true
+}
+
+// compactSource gives a table new files. In a chain it does so at the primary, and has the middle follow.
+func (o *operator) compactSource(at place) {
+	w, upstream := o.world, o.world.upstream(o.config)
+	follows := upstream != nil && w.at(at).isReplica()
+	if follows {
+		at = upstream.atSource(at.name)
+	}
+	if w.at(at).isPrimary() {
+		w.write(at, "compact and expire", 0, (*tabletest.Table).Compact, (*tabletest.Table).RewriteManifests, expire)
+	}
+	if follows {
+		w.run(upstream, "sync")
+	}
 }
