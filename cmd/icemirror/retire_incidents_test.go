@@ -86,3 +86,20 @@ func TestAnErasedReplicaThatABackupBringsBackHasAWayOn(t *testing.T) {
 	n.run(0, "sync")
 	n.expectRows(n.Destination, ordersTable, later.Rows())
 }
+
+func TestARetiredTableIsReleasedThoughALaterReplicaHasHadItsName(t *testing.T) {
+	n := newIncident(t, "sales.*", "")
+	n.run(0, retireLine)
+	n.orders.Rename(n.Name("kept.orders"))
+	n.create(n.Source, ordersTable)
+	n.run(0, "sync")
+	n.drop(n.Source, ordersTable)
+	n.drop(n.Destination, ordersTable)
+	n.orders.Rename(n.Name(ordersTable))
+
+	release := "release sales.orders --retired " + replica.ShortID(n.orders.UUID())
+	n.run(3, "sync").says(t, "`icemirror "+release+"`")
+	n.run(0, release+" --yes")
+	n.run(0, "sync")
+	n.expectRows(n.Destination, ordersTable, n.orders.Rows())
+}

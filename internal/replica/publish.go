@@ -93,6 +93,9 @@ func (d Destination) settle(
 	case unmoved && errors.Is(cause, catalog.ErrConflict):
 		// Some catalogs see a conflict in a change that left the pointer alone.
 		return at, changed
+	case from != nil && errors.Is(err, catalog.ErrNotFound) && errors.Is(cause, catalog.ErrConflict):
+		// Someone has dropped or renamed it.
+		return at, changed
 	case unmoved || err != nil:
 		return at, cause
 	}

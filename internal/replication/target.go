@@ -95,7 +95,7 @@ func (s *run) earlierReplica(ctx context.Context, version replica.Version, repla
 		return nil, err
 	}
 	if summary := chosen.Summary(); replica.IsRetired(summary) {
-		if replaced != nil || summary.SourceName() != s.sourceName {
+		if replaced != nil || summary.SourceName() != s.sourceName || s.mayShareName(ctx, chosen) {
 			return nil, replica.RefuseRetired(summary)
 		}
 		return nil, replica.Writable(summary)
@@ -115,6 +115,14 @@ func (s *run) earlierReplica(ctx context.Context, version replica.Version, repla
 		return found, err
 	}
 	return found, s.to.CheckNotInUse(ctx, chosen)
+}
+
+// mayShareName reports whether another replica may have had the name, so that the name alone does not lead to this one.
+func (s *run) mayShareName(ctx context.Context, l *ledger.Ledger) bool {
+	entries, err := s.to.Registry().Named(ctx, []string{s.name})
+	return err != nil || slices.ContainsFunc(entries, func(entry ledger.Registration) bool {
+		return entry.Table == s.name && entry.Receipts != l.Folder()
+	})
 }
 
 // chooseAmong returns the replica of this table that is this config's, if one is.

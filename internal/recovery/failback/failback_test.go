@@ -333,3 +333,23 @@ func TestPointsThatTheTableBrokeAsAPrimaryAreGivenUp(t *testing.T) {
 		t.Errorf("%d points", len(points))
 	}
 }
+
+func TestACopyThatARepairHasListedAgainDoesNotVouchForItsOriginal(t *testing.T) {
+	o := failOver(t, 2, nothing)
+	original := strings.TrimPrefix(o.old.Files().Data[0], "file://")
+	content, err := os.ReadFile(original)
+	must(t, err)
+	must(t, os.WriteFile(original, make([]byte, len(content)), 0o600))
+	r := o.Select().Tables[0]
+	receipt := state.Receipt{Kind: state.Repair}
+	for _, copied := range o.promoted.Files().Data {
+		record, _, err := r.File(r.Summary().Relative(copied))
+		must(t, err)
+		receipt.Files = append(receipt.Files, record.File)
+		must(t, os.Chtimes(strings.TrimPrefix(copied, "file://"), time.Time{}, time.Now()))
+	}
+	must(t, r.Append(t.Context(), receipt, nil))
+	if result := o.run(finish, replica.Failed); !strings.Contains(result.Error, original) {
+		t.Error(result.Error)
+	}
+}

@@ -17,7 +17,6 @@ import (
 	"github.com/icemirror/icemirror/internal/audit/check"
 	"github.com/icemirror/icemirror/internal/parallel"
 	"github.com/icemirror/icemirror/internal/replica"
-	"github.com/icemirror/icemirror/internal/replica/evidence"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/state"
@@ -35,8 +34,9 @@ func (f faults) none() bool { return len(f.missing)+len(f.damaged) == 0 }
 type expected struct {
 	state.File
 	seen time.Time
-	// copiedTo is the replica's copy, if the file came from the source.
+	// If the file came from the source, copiedTo is the replica's copy, and out the timeline of the replica's receipts.
 	copiedTo string
+	out      *timeline
 }
 
 // survey checks the files at the source that a failback would rely on without copying them. Each is looked
@@ -92,7 +92,7 @@ func (t *table) mayHaveChanged(ctx context.Context, file expected, modified time
 		return true
 	}
 	// A copy that a repair has put back no longer shows when it was first made.
-	repaired := copied.Modified.After(file.seen.Add(storeClockMargin))
+	repaired := copied.Modified.After(file.seen.Add(storeClockMargin)) || file.out.wasRepairing(copied.Modified)
 	return repaired || modified.After(copied.Modified)
 }
 
@@ -135,8 +135,8 @@ func (t *table) expectedFiles(
 	if err != nil {
 		return nil, err
 	}
-	outTimes, outErr := t.receiptTimes(ctx, out)
-	backTimes, backErr := t.receiptTimes(ctx, back)
+	outTimes, outErr := t.timelineOf(ctx, out)
+	backTimes, backErr := t.timelineOf(ctx, back)
 	if err := cmp.Or(outErr, backErr); err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (t *table) expectedFiles(
 		}
 		if listed && record.Kind == state.Data {
 			record.Path = target
-			files = append(files, expected{File: record.File, seen: outTimes(record.Receipt), copiedTo: path})
+			files = append(files, expected{File: record.File, seen: outTimes.timeOf(record.Receipt), copiedTo: path, out: &outTimes})
 		}
 	}
 	for record, err := range back.Files() {
@@ -168,7 +168,7 @@ func (t *table) expectedFiles(
 		rewritten := record.Kind != state.Data && record.Kind != state.Metadata && record.Receipt > back.Summary().Doubted
 		if returned[record.Path] || rewritten && withManifests {
 			record.Path = backSummary.Absolute(record.Path)
-			files = append(files, expected{File: record.File, seen: backTimes(record.Receipt)})
+			files = append(files, expected{File: record.File, seen: backTimes.timeOf(record.Receipt)})
 		}
 	}
 	return files, nil
@@ -200,34 +200,4 @@ func (t *table) pathsAtSource(ctx context.Context, home replica.Destination, ori
 		atHome[target] = path
 	}
 	return atHome, nil
-}
-
-// receiptTimes gives, for a receipt's number, the time of the first event on record from then on. It is zero if there is none.
-func (t *table) receiptTimes(ctx context.Context, l *ledger.Ledger) (func(int64) time.Time, error) {
-	points, err := l.Points()
-	if err != nil {
-		return nil, err
-	}
-	// A run that died after its swap is confirmed by the next, long after its files were copied.
-	prepared := map[int64]time.Time{}
-	for _, point := range points {
-		prepared[point.Version] = replica.Earliest(prepared[point.Version], point.Prepared)
-	}
-	var numbers []int64
-	var times []time.Time
-	for event, err := range evidence.Events(ctx, l, t.op.Destination.Store) {
-		if err != nil {
-			return nil, err
-		}
-		if event.Kind == state.Publish {
-			event.Time = replica.Earliest(event.Time, prepared[event.Version])
-		}
-		numbers = append(numbers, max(event.Receipt, event.Through))
-		times = append(times, event.Time)
-	}
-	times = append(times, time.Time{})
-	return func(receipt int64) time.Time {
-		i, _ := slices.BinarySearch(numbers, receipt)
-		return times[i]
-	}, nil
 }
