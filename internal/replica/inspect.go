@@ -149,6 +149,9 @@ func (r *Replica) wasInOtherFailback() bool {
 // findUnrecordedName follows a pass that ended after it renamed the replica, and before it published under that name,
 // and a failback that has taken a rename to the source. A table that is lost since then keeps the names which that gave it.
 func (d Destination) findUnrecordedName(ctx context.Context, r *Replica) (lostErr error) {
+	if err := d.findRegistrations(ctx, r); err != nil {
+		return err
+	}
 	lost := *r
 	for _, entry := range r.registrations {
 		if entry.Table == r.Name.String() {
@@ -174,6 +177,16 @@ func (d Destination) findUnrecordedName(ctx context.Context, r *Replica) (lostEr
 	}
 	*r = lost
 	return lostErr
+}
+
+// findRegistrations is for a promoted table that no Selector has found, so that every command gives it the same name.
+func (d Destination) findRegistrations(ctx context.Context, r *Replica) error {
+	if len(r.registrations) > 0 || r.nameBroughtBack() == "" {
+		return nil
+	}
+	entries, err := d.Registry().Find(ctx, r.Summary().Origin.UUID)
+	r.registrations = slices.DeleteFunc(entries, func(entry ledger.Registration) bool { return entry.Receipts != r.Folder() })
+	return err
 }
 
 // nameBroughtBack is the promoted table's when a failback last copied it, if one has.
