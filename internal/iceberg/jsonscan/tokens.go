@@ -1,6 +1,7 @@
 package jsonscan
 
 import (
+	"encoding/binary"
 	"errors"
 	"strings"
 )
@@ -12,6 +13,13 @@ var ordinary = func() (set [256]bool) {
 	}
 	return set
 }()
+
+// allOrdinary tests eight bytes at once. Subtracting sets the top bit of the first byte that is too small, or that was made zero.
+func allOrdinary(eight uint64) bool {
+	const each = 0x0101010101010101
+	control, quote, backslash := eight-each*' ', (eight^each*'"')-each, (eight^each*'\\')-each
+	return (eight|control|quote|backslash)&(each*0x80) == 0
+}
 
 // Peek passes over white space, and returns the next byte without consuming it. It returns 0 at the end.
 func (s *Scanner) Peek() byte {
@@ -127,6 +135,9 @@ func (s *Scanner) skipString() (plain bool) {
 	}
 	for plain = true; ; plain = false {
 		text, at := s.text, s.at
+		for at+8 <= len(text) && allOrdinary(binary.LittleEndian.Uint64(text[at:])) {
+			at += 8
+		}
 		for at < len(text) && ordinary[text[at]] {
 			at++
 		}

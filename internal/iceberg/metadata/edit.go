@@ -68,6 +68,14 @@ func RollBack(plain []byte, snapshotID, atMS int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := SetCurrent(&doc, snapshotID, atMS); err != nil {
+		return nil, err
+	}
+	return doc.Value(), nil
+}
+
+// SetCurrent is RollBack for a caller that has more to change.
+func SetCurrent(doc *rawjson.Object, snapshotID, atMS int64) error {
 	id, at := rawjson.Int(snapshotID), rawjson.Int(atMS)
 	var entry rawjson.Object
 	entry.Set("timestamp-ms", at)
@@ -86,9 +94,9 @@ func RollBack(plain []byte, snapshotID, atMS int64) ([]byte, error) {
 		return nil
 	})))
 	if err := cmp.Or(logErr, refErr); err != nil {
-		return nil, fmt.Errorf("not Iceberg metadata JSON: %w", err)
+		return fmt.Errorf("not Iceberg metadata JSON: %w", err)
 	}
-	return doc.Value(), nil
+	return nil
 }
 
 // Fields splits plain metadata for editing.

@@ -14,15 +14,6 @@ import (
 // Value is valid JSON with no white space between tokens. Nil is an absent value.
 type Value []byte
 
-// Parse checks a document and strips its white space.
-func Parse(text []byte) (Value, error) {
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, text); err != nil {
-		return nil, err
-	}
-	return compact.Bytes(), nil
-}
-
 // String encodes text.
 func String(text string) Value {
 	quoted := append(make(Value, 0, len(text)+2), '"')

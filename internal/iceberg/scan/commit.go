@@ -72,8 +72,7 @@ func (t *Table) withCommit(next table.Metadata) ([]byte, error) {
 		}
 		snapshots = append(snapshots, unaliasJSON(text))
 	}
-	// They are most of a large file, and are put back last so that they are copied less.
-	doc.Set("snapshots", rawjson.Array(nil))
+	doc.Set("snapshots", rawjson.Array(snapshots))
 	if next.Version() > 1 {
 		doc.Set("last-sequence-number", rawjson.Int(next.LastSequenceNumber()))
 	}
@@ -87,24 +86,15 @@ func (t *Table) withCommit(next table.Metadata) ([]byte, error) {
 	}
 	doc.Set("metadata-log", text)
 	if current := next.CurrentSnapshot(); current != nil {
+		if err := addMain(&doc); err != nil {
+			return nil, err
+		}
 		// Java refuses logs whose times run backwards, and the last writer's clock may be ahead of ours.
-		if doc, err = withCurrent(doc, current.SnapshotID, max(current.TimestampMs, t.meta.LastUpdatedMS)); err != nil {
+		if err := metadata.SetCurrent(&doc, current.SnapshotID, max(current.TimestampMs, t.meta.LastUpdatedMS)); err != nil {
 			return nil, err
 		}
 	}
-	doc.Set("snapshots", rawjson.Array(snapshots))
 	return doc.Value(), nil
-}
-
-func withCurrent(doc rawjson.Object, snapshotID, atMS int64) (rawjson.Object, error) {
-	if err := addMain(&doc); err != nil {
-		return nil, err
-	}
-	text, err := metadata.RollBack(doc.Value(), snapshotID, atMS)
-	if err != nil {
-		return nil, err
-	}
-	return rawjson.Value(text).Object()
 }
 
 func items(array rawjson.Value) ([]rawjson.Value, error) {

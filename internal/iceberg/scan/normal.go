@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/icemirror/icemirror/internal/iceberg/jsonscan"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 )
 
@@ -64,19 +65,35 @@ func readMetadata(path string, file []byte) (n *normal, err error) {
 	return n, nil
 }
 
+// decode fills in the wanted top-level members. It passes over the others much faster than json.Unmarshal would.
+func (n *normal) decode(wanted map[string]any) error {
+	s := jsonscan.New(n.plain)
+	for key := range s.Members() {
+		if into := wanted[string(key)]; into != nil {
+			if err := json.Unmarshal(s.Raw(), into); err != nil {
+				s.Fail(fmt.Errorf("its %s: %w", key, err))
+			}
+		}
+	}
+	return s.End()
+}
+
 func (n *normal) readDefinitions() error {
 	if n.FormatVersion > newestFormat {
 		return fmt.Errorf("format version %d is not supported", n.FormatVersion)
 	}
 	var written struct {
-		Schemas     []schema `json:"schemas"`
-		Specs       []spec   `json:"partition-specs"`
-		DefaultSpec int      `json:"default-spec-id"`
+		Schemas     []schema
+		Specs       []spec
+		DefaultSpec int
 		// Format v1 may have only these.
-		Schema *schema         `json:"schema"`
-		Spec   json.RawMessage `json:"partition-spec"`
+		Schema *schema
+		Spec   json.RawMessage
 	}
-	if err := json.Unmarshal(n.plain, &written); err != nil {
+	if err := n.decode(map[string]any{
+		"schemas": &written.Schemas, "partition-specs": &written.Specs, "default-spec-id": &written.DefaultSpec,
+		"schema": &written.Schema, "partition-spec": &written.Spec,
+	}); err != nil {
 		return err
 	}
 	n.schemas = written.Schemas

@@ -25,14 +25,14 @@ const normalList = "icemirror-normal://current.avro"
 
 // counters are what a commit carries forward. Some writers leave them out, which counts as zero.
 type counters struct {
-	LastSequence int64 `json:"last-sequence-number"`
-	NextRowID    int64 `json:"next-row-id"`
+	LastSequence int64
+	NextRowID    int64
 	Snapshots    []struct {
 		ID       int64 `json:"snapshot-id"`
 		Sequence int64 `json:"sequence-number"`
 		// Summary is decoded for the current snapshot alone. As maps, all would take several times the file's size.
 		Summary json.RawMessage `json:"summary"`
-	} `json:"snapshots"`
+	}
 }
 
 // forWriter returns the least that iceberg-go needs to commit: the current schema, spec
@@ -40,7 +40,9 @@ type counters struct {
 func (t *Table) forWriter(ctx context.Context, f *files) (table.Metadata, error) {
 	n := t.meta
 	var carried counters
-	if err := json.Unmarshal(n.plain, &carried); err != nil {
+	if err := n.decode(map[string]any{
+		"last-sequence-number": &carried.LastSequence, "next-row-id": &carried.NextRowID, "snapshots": &carried.Snapshots,
+	}); err != nil {
 		return nil, err
 	}
 	summary := map[string]string{"operation": "append"}
