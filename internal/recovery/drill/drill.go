@@ -80,10 +80,11 @@ func (r *Result) Entry() report.Table {
 type rehearsal struct {
 	Driller
 	Result
-	replica  *replica.Replica
-	selected replica.Selection
-	point    state.Point
-	clone    *clone
+	replica *replica.Replica
+	source  *replica.Probe
+	cuts    lastCuts
+	point   state.Point
+	clone   *clone
 	// table is the clone as the engine has it, and rows what it held at first. Either is nil if the engine cannot tell.
 	table *scan.Table
 	rows  *scan.Digest
@@ -96,9 +97,10 @@ type rehearsal struct {
 // Drill rehearses the selected tables.
 func (d Driller) Drill(ctx context.Context, selected replica.Selection) []*Result {
 	done := selected.Display.Count("drilling", len(selected.Tables))
+	cuts := d.lastCuts(ctx, selected)
 	all := d.each(ctx, selected.Tables, func(r *rehearsal) error {
 		defer done(1)
-		r.selected = selected
+		r.source, r.cuts = selected.Source, cuts
 		return r.run(ctx)
 	})
 	if d.Check.Together && (d.Keep || len(d.Check.Check) > 0) {
