@@ -17,10 +17,15 @@ func (s Site) Examine(
 	ctx context.Context, r *replica.Replica, version catalog.Pointer, content float64, entry *report.Table,
 ) ([]check.Finding, error) {
 	standing, unknown := s.standing(ctx, r)
-	result, err := check.Version(ctx, check.Request{
+	request := check.Request{
 		Store: s.Destination.Store, Keys: s.Destination.Keys, Ledger: r.Ledger, Pointer: version,
 		Lane: s.Pool.Lane(r.Settings.Priority), CurrentOnly: true, Content: content, Suspects: standing.Suspects(),
-	})
+	}
+	// The properties of any other version may have been edited in memory, to recognise it.
+	if r.AtPoint && r.Pointer.At(version.Location) {
+		request.Known = check.Metadata{JSON: r.Document.JSON, Table: r.Document.Table}
+	}
+	result, err := check.Version(ctx, request)
 	totals := result.Totals
 	entry.Totals = report.Totals{
 		Snapshots: int64(totals.Snapshots), Files: totals.Files, Bytes: totals.Bytes,

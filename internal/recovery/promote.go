@@ -147,10 +147,8 @@ func (p promotion) promoteUnit(ctx context.Context, unit []*table) {
 			} else if err != nil {
 				return fmt.Errorf("replication is stopped, but the promotion is not finished; run it again: %w", err)
 			}
-			if t.source.Err == nil {
-				// A writer that was not stopped after all may have got a commit in.
-				t.source = p.selected.Source.LookAgain(ctx, t.replica.Source, t.source)
-			}
+			// A writer that was not stopped after all may have got a commit in.
+			p.lookAgain(ctx, t)
 			return nil
 		})
 	}
@@ -199,7 +197,7 @@ func (p promotion) finish(ctx context.Context, t *table, cutID string) error {
 		if err := p.Destination.AwaitPasses(ctx, r.Ledger, r.Name, p.Log); err != nil {
 			return err
 		}
-		p.Destination.Inspect(ctx, r)
+		p.Destination.InspectAgain(ctx, r)
 		if r.Err == nil && (r.Summary().Promoted == nil || r.State == replica.Finishing) {
 			return errors.New("someone else has ended the promotion meanwhile")
 		}

@@ -333,23 +333,3 @@ func race(t *testing.T, conditional, stallPass, successor bool, step int64) bool
 	}
 	return true
 }
-
-// BenchmarkPromote100 gives the same number of files two sizes.
-func BenchmarkPromote100(b *testing.B) {
-	for _, size := range []int64{1 << 10, 256 << 10} {
-		b.Run(fmt.Sprint(size>>10, "KiB-files"), func(b *testing.B) {
-			for range b.N {
-				b.StopTimer()
-				s := site{Pair: passtest.New(b), t: b}
-				for i := range 100 {
-					name := fmt.Sprint("s.t", i)
-					s.Table(name, tabletest.Options{}).AppendSynthetic(tabletest.Synthetic{Files: 4, FileSize: size})
-					s.Sync(name, replication.Synced)
-				}
-				p := s.promoter(errDown)
-				b.StartTimer()
-				s.expect(recovery.Promoted, "")(p.Promote(b.Context(), nil))
-			}
-		})
-	}
-}

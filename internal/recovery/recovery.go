@@ -9,6 +9,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/access"
 	"github.com/icemirror/icemirror/internal/audit/report"
+	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/watch"
 	"github.com/icemirror/icemirror/internal/store/transfer"
@@ -137,6 +138,8 @@ type table struct {
 	// checked is the metadata file that was last checked.
 	checked string
 	source  replica.Sighting
+	// firstSeen is the source's pointer when the command began, if it answered then.
+	firstSeen *catalog.Pointer
 	// lastLook is what a replicator last saw of a source that does not answer now.
 	lastLook watch.Sighting
 	syncErr  error

@@ -21,10 +21,10 @@ func (p promotion) lookAtSource(ctx context.Context, tables []*table) {
 	unreplicated := sync.OnceValue(func() map[string]catalog.Name { return p.unreplicated(ctx) })
 	byPriority(tables, p.selected.Display.Count("asking the source", len(tables)), func(t *table) error {
 		r := t.replica
-		t.source = p.selected.Source.Look(ctx, r.Source)
-		defer t.source.Forget()
-		if t.source.Err == nil && !r.Owned && !t.source.Document.Is(r.Summary().Origin) {
-			t.source = replica.Sighting{Err: errors.New("this config's source is not its own")}
+		t.source = p.firstLook(ctx, r)
+		t.source.Forget()
+		if t.source.Err == nil {
+			t.firstSeen = new(t.source.Pointer)
 		}
 		if !errors.Is(t.source.Err, catalog.ErrNotFound) || r.State.IsPromoted() {
 			return nil
@@ -35,6 +35,18 @@ func (p promotion) lookAtSource(ctx context.Context, tables []*table) {
 		}
 		return nil
 	})
+}
+
+// firstLook reads the metadata only if nothing else shows that the source is the replica's own.
+func (p promotion) firstLook(ctx context.Context, r *replica.Replica) replica.Sighting {
+	if r.Owned {
+		return p.selected.Source.LookAtPointer(ctx, r.Source)
+	}
+	seen := p.selected.Source.Look(ctx, r.Source)
+	if seen.Err == nil && !seen.Document.Is(r.Summary().Origin) {
+		return replica.Sighting{Err: errors.New("this config's source is not its own")}
+	}
+	return seen
 }
 
 // unreplicated gives the names of the selected source tables that have no replica, by each identity that a replica may know them by.
@@ -55,16 +67,30 @@ func (p promotion) catchUp(ctx context.Context, unit []*table, quiet time.Time) 
 	if !slices.ContainsFunc(unit, (*table).reachable) {
 		return
 	}
-	p.sync(ctx, unit)
+	lone := unit[0].group == ""
+	if lone && !unit[0].lacksCommits() {
+		// Whether it needs a pass must not rest on a state from before its turn came.
+		p.recall(ctx, unit)
+	}
+	// A source whose storage is down gets no pass, which would only wait for it.
+	replica.Step(unit, func(t *table) error {
+		p.lookAgain(ctx, t)
+		return nil
+	})
+	needsPass := !lone || !unit[0].replica.HasAllOf(unit[0].source)
+	if needsPass {
+		p.sync(ctx, unit)
+	}
 	err := replica.Sleep(ctx, time.Until(quiet))
 	replica.Step(unit, func(t *table) error {
-		before := t.source
-		if before.Err != nil || err != nil {
+		if t.firstSeen == nil || err != nil {
 			return err
 		}
-		t.source = p.selected.Source.Look(ctx, t.replica.Source)
+		if needsPass || t.source.At.Before(quiet) {
+			p.lookAgain(ctx, t)
+		}
 		switch {
-		case !t.source.At.IsZero() && !t.source.Pointer.Same(before.Pointer):
+		case !t.source.At.IsZero() && !t.source.Pointer.Same(*t.firstSeen):
 			return errors.New("the source is still being written to; stop its writers and run this again, " +
 				"or give --without-source to leave their commits behind")
 		case t.syncErr != nil && !t.isGuarded() && t.source.Err == nil:
@@ -73,6 +99,13 @@ func (p promotion) catchUp(ctx context.Context, unit []*table, quiet time.Time) 
 		}
 		return nil
 	})
+}
+
+// lookAgain leaves alone a source that has once failed to answer.
+func (p promotion) lookAgain(ctx context.Context, t *table) {
+	if t.source.Err == nil {
+		t.source = p.selected.Source.LookAgain(ctx, t.replica.Source, t.source)
+	}
 }
 
 // sync gives a unit its last pass. It ends early if the source stops answering.

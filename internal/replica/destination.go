@@ -34,6 +34,8 @@ type Destination struct {
 
 	// metadataStore, if set, is Store for the reading of metadata files.
 	metadataStore store.Store
+	// inHand, if set, is a version that Read need not read.
+	inHand *Found
 }
 
 // AsSource is the destination as a side to read from, as on the way back.
@@ -109,6 +111,9 @@ func (d Destination) Load(ctx context.Context, name catalog.Name) (*catalog.Poin
 
 // Read reads the metadata that one of the destination's pointers stands for.
 func (d Destination) Read(ctx context.Context, name catalog.Name, pointer catalog.Pointer) (Document, error) {
+	if d.inHand != nil && pointer.Same(d.inHand.Pointer) {
+		return d.inHand.Document, nil
+	}
 	return readPointer(ctx, d.Catalog, cmp.Or(d.metadataStore, d.Store), name, pointer, pointer.Location)
 }
 

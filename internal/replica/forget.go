@@ -31,6 +31,14 @@ func (d Destination) Recall(ctx context.Context, r *Replica) {
 	}
 }
 
+// InspectAgain is Inspect for a replica that is being worked on. While the pointer stays, it keeps a Document that the receipts vouch for.
+func (d Destination) InspectAgain(ctx context.Context, r *Replica) {
+	if r.AtPoint && r.Pointer.At(r.Point.Metadata) && r.Document.Table != nil && r.Document.SHA256() == r.Point.MetadataSHA256 {
+		d.inHand = &Found{Name: r.Name, Pointer: *r.Pointer, Document: r.Document}
+	}
+	d.Inspect(ctx, r)
+}
+
 // known is Document or, if that is forgotten, its outline.
 func (r *Replica) known() Document {
 	if r.Document.Table != nil {

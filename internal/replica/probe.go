@@ -9,6 +9,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/limit"
+	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/state"
 )
 
@@ -72,13 +73,24 @@ func (s Sighting) Has(point state.Point) bool {
 	return s.Pointer.Location != "" && s.Pointer.Same(SourcePointer(point))
 }
 
+// HasAllOf reports whether the replica's last version is the one seen, with all its history, so that a pass has nothing to bring.
+// It is false wherever a pass may have other work: a view to map, keys to wrap anew, a rename to finish or a registration to put back.
+func (r *Replica) HasAllOf(seen Sighting) bool {
+	if r.State != Following || seen.Document.Table == nil || !seen.Has(*r.Point) || !seen.Pointer.Same(SourcePointer(*r.Point)) {
+		return false
+	}
+	last := r.Summary().Published
+	whole := last != nil && last.Metadata == r.Point.Metadata && last.History.Omitted == 0 && !last.History.Filling
+	return whole && !last.View && seen.Document.Properties[metadata.KeyID] == "" && len(r.registrations) == 1 && len(r.rivals) == 0
+}
+
 // Look reads a source table's pointer and metadata.
 func (p *Probe) Look(ctx context.Context, name catalog.Name) Sighting {
 	return p.LookAgain(ctx, name, Sighting{})
 }
 
-// LookAgain is Look, and reads no metadata that an earlier sighting still holds.
-func (p *Probe) LookAgain(ctx context.Context, name catalog.Name, earlier Sighting) Sighting {
+// LookAtPointer is Look without the metadata.
+func (p *Probe) LookAtPointer(ctx context.Context, name catalog.Name) Sighting {
 	if p.Absent != nil {
 		return Sighting{Err: p.Absent}
 	}
@@ -93,18 +105,28 @@ func (p *Probe) LookAgain(ctx context.Context, name catalog.Name, earlier Sighti
 	} else if err != nil {
 		return Sighting{Err: fmt.Errorf("source catalog: %w", err)}
 	}
-	if earlier.Document.Table != nil && pointer.Location != "" && pointer.Same(earlier.Pointer) {
-		earlier.At = asked
+	return Sighting{At: asked, Pointer: pointer}
+}
+
+// LookAgain is Look, and reads no metadata that an earlier sighting still holds.
+func (p *Probe) LookAgain(ctx context.Context, name catalog.Name, earlier Sighting) Sighting {
+	seen := p.LookAtPointer(ctx, name)
+	if seen.Err != nil {
+		return seen
+	}
+	if earlier.Document.Table != nil && seen.Pointer.Location != "" && seen.Pointer.Same(earlier.Pointer) {
+		earlier.At = seen.At
 		return earlier
 	}
-	document, err := p.Read(ctx, name, pointer)
-	if err != nil {
-		if !errors.Is(err, limit.ErrExceeded) {
-			err = fmt.Errorf("the source's catalog answers, but its storage does not: %w", err)
-		}
-		return Sighting{At: asked, Pointer: pointer, Err: err}
+	switch document, err := p.Read(ctx, name, seen.Pointer); {
+	case err == nil:
+		seen.Document, seen.digest = document, document.SHA256()
+	case errors.Is(err, limit.ErrExceeded):
+		seen.Err = err
+	default:
+		seen.Err = fmt.Errorf("the source's catalog answers, but its storage does not: %w", err)
 	}
-	return Sighting{At: asked, Pointer: pointer, Document: document, digest: document.SHA256()}
+	return seen
 }
 
 // Load implements catalog.Reader.
