@@ -7,26 +7,32 @@ import (
 	"runtime/metrics"
 )
 
-// usualGarbage is how far a heap of middling size may grow between two collections.
-const usualGarbage = 64 << 20
+const (
+	// usualGarbage is how far a heap of middling size may grow between two collections.
+	usualGarbage = 64 << 20
+	// mostGCPercent keeps a small heap small.
+	mostGCPercent = 400
+)
 
-// leastGCPercents keep the collector's work in proportion on the largest heaps. Those of verify, prune and drill hold
-// metadata files, which cost the collector little. That of run holds many small objects, which live for good.
-var leastGCPercents = map[string]int{"verify": 33, "prune": 33, "drill": 33, "run": 60}
-
-// limitGarbage has a command's large heap collected before it doubles, which is what Go waits for, unless the user has set GOGC.
-func limitGarbage(command string) {
-	if least, limited := leastGCPercents[command]; limited && os.Getenv("GOGC") == "" {
-		adjustCollector(least)
+// limitGarbage has a large heap collected before it doubles, which is what Go waits for, and a small one less often.
+// It leaves alone a GOGC that the user has set.
+func limitGarbage() {
+	if os.Getenv("GOGC") == "" {
+		adjustCollector(struct{}{})
 	}
 }
 
 // adjustCollector runs again after each collection.
-func adjustCollector(leastPercent int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	percent := 100 * usualGarbage / max(live[0].Value.Uint64(), usualGarbage)
-	debug.SetGCPercent(max(int(percent), leastPercent))
+func adjustCollector(struct{}) {
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	debug.SetGCPercent(gcPercent(heap[0].Value.Uint64(), heap[1].Value.Uint64()))
 	// A smaller object might share its block with a live one, and never be collected.
-	runtime.AddCleanup(new([32]byte), adjustCollector, leastPercent)
+	runtime.AddCleanup(new([32]byte), adjustCollector, struct{}{})
+}
+
+// gcPercent lets a large heap grow by a third. The part that holds pointers counts twice, since it is what a collection costs.
+func gcPercent(live, withPointers uint64) int {
+	garbage := max((live+min(withPointers, live))/3, usualGarbage)
+	return int(min(100*garbage/max(live, 1), mostGCPercent))
 }

@@ -13,9 +13,6 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal kills at once, which is safe too.
 	context.AfterFunc(ctx, stop)
-	root := newRoot()
-	if cmd, _, err := root.Find(os.Args[1:]); err == nil {
-		limitGarbage(cmd.Name())
-	}
-	os.Exit(execute(ctx, root))
+	limitGarbage()
+	os.Exit(execute(ctx, newRoot()))
 }
