@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/parallel"
 	"github.com/icemirror/icemirror/internal/replica"
@@ -53,6 +54,14 @@ func (c Chain) All(ctx context.Context) iter.Seq2[Stored, error] {
 func (c Chain) Numbered(ctx context.Context, number int64) (*Report, error) {
 	stored, err := c.read(ctx, c.path(number))
 	return stored.Report, cmp.Or(err, stored.Err)
+}
+
+// store refuses a report that could not be read back, since that would stop every reader of the chain.
+func (c Chain) store(ctx context.Context, made files, number int64) (Location, error) {
+	if err := limit.File.Check(int64(max(len(made.json), len(made.page)))); err != nil {
+		return Location{}, err
+	}
+	return made.write(ctx, c.Store, c.folder(), numberName(number))
 }
 
 // list returns the JSON files of the reports after a number.

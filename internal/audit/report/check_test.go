@@ -7,10 +7,10 @@ import (
 )
 
 func TestCheckCatches(t *testing.T) {
-	replace := func(t *testing.T, path, old, changed string) {
+	replace := func(t testing.TB, path, old, changed string) {
 		must(t, os.WriteFile(path, []byte(strings.Replace(contents(t, path), old, changed, 1)), 0o600))
 	}
-	remove := func(t *testing.T, paths ...string) {
+	remove := func(t testing.TB, paths ...string) {
 		for _, path := range paths {
 			must(t, os.Remove(path))
 		}

@@ -91,6 +91,7 @@ func (e *Exporter) Export(ctx context.Context, build func() (*Report, Extent, er
 		return e.Exported, err
 	}
 	r.Facts = append(r.Facts, extent.Facts()...)
+	e.publisher.complete(r)
 	period, _, err := e.publisher.seal(ctx, r, "")
 	if period.json == nil {
 		return e.Exported, err

@@ -23,14 +23,14 @@ const (
 
 var began = time.Date(2026, 4, 1, 9, 30, 0, 0, time.UTC)
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func contents(t *testing.T, path string) string {
+func contents(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	must(t, err)
@@ -39,14 +39,14 @@ func contents(t *testing.T, path string) string {
 
 // site is a warehouse, a local folder and a key.
 type site struct {
-	t     *testing.T
+	t     testing.TB
 	cfg   *config.Config
 	store *spy.Store
 	dir   string
 	keys  []ed25519.PublicKey
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t testing.TB) *site {
 	s := &site{t: t, cfg: config.Default(), store: spy.New(local.New()), dir: t.TempDir()}
 	s.cfg.Destination = config.Destination{Warehouse: t.TempDir(), Storage: config.Properties{"s3.secret-access-key": secret}}
 	s.newKey()

@@ -31,13 +31,16 @@ type Publisher struct {
 	key          ed25519.PrivateKey
 	configDigest string
 	redactor     *config.Redactor
+	partBytes    int
 }
 
 // NewPublisher takes the warehouse, the signing key and the secrets from a config.
 // If dir is not empty, reports go to that local folder too. Call it before the
 // work starts: it makes no request, and a bad key file is an ErrKey.
 func NewPublisher(cfg *config.Config, destination store.Store, dir string) (*Publisher, error) {
-	p := &Publisher{chain: Chain{destination, cfg.Destination.Warehouse}, configDigest: cfg.Digest(), redactor: cfg.Redactor()}
+	p := &Publisher{
+		chain: Chain{destination, cfg.Destination.Warehouse}, configDigest: cfg.Digest(), redactor: cfg.Redactor(), partBytes: partBytes,
+	}
 	var err error
 	if cfg.SigningKey != "" {
 		if p.key, err = loadPrivateKey(cfg.SigningKey); err != nil {
@@ -85,7 +88,25 @@ func (p Published) Page() string { return cmp.Or(p.Local.Page, p.Destination.Pag
 // Publish completes the report in place, with secrets hidden, and stores it, even
 // if ctx is already cancelled. An error means that the destination or the local
 // folder did not get it; the other may have, as the result shows.
+//
+// A run with too many tables for one file becomes several reports. The result and the seal are then the first one's.
 func (p *Publisher) Publish(ctx context.Context, r *Report) (Published, error) {
+	p.complete(r)
+	parts, err := r.parts(p.partBytes)
+	if err != nil {
+		return Published{}, err
+	}
+	first, err := p.publishPart(ctx, parts[0])
+	r.Seal = parts[0].Seal
+	for _, part := range parts[1:] {
+		if _, failure := p.publishPart(ctx, part); failure != nil && err == nil {
+			err = fmt.Errorf("part %s: %w", part.Fact(PartLabel), failure)
+		}
+	}
+	return first, err
+}
+
+func (p *Publisher) publishPart(ctx context.Context, r *Report) (Published, error) {
 	made, at, err := p.seal(ctx, r, p.newestLocal())
 	if made.json == nil {
 		return Published{}, err
@@ -101,9 +122,8 @@ func (p *Publisher) Publish(ctx context.Context, r *Report) (Published, error) {
 	return out, err
 }
 
-// seal completes the report and adds it to the chain. If the destination does not take it, there are files and an error.
+// seal adds a complete report to the chain. If the destination does not take it, there are files and an error.
 func (p *Publisher) seal(ctx context.Context, r *Report, localPrevious string) (files, Location, error) {
-	p.complete(r)
 	made, at, err := p.appendToChain(ctx, r, localPrevious)
 	if err == nil {
 		return made, at, nil
@@ -156,7 +176,7 @@ func (p *Publisher) appendToChain(run context.Context, r *Report, localPrevious 
 		if err != nil {
 			return files{}, Location{}, err
 		}
-		at, err := made.write(ctx, p.chain.Store, p.chain.folder(), numberName(r.Seal.Number))
+		at, err := p.chain.store(ctx, made, r.Seal.Number)
 		if err == nil {
 			// An index that is still behind is saved as far as it got, and the next publisher goes on from there.
 			if index.Head == newest {

@@ -55,6 +55,8 @@ type builder struct {
 	subjects *subjects
 	history  watch.History
 	looks    watch.Looks
+	// runsInParts are the starts of the runs that were counted, among those with several reports.
+	runsInParts []time.Time
 }
 
 // Build makes the report of a period for the selected tables, former replicas too, and says which

@@ -113,14 +113,15 @@ func (b *builder) cite(stored report.Stored, ours []report.Table) {
 		part.Verdict = r.Verdict
 	}
 	part.Conclude()
-	switch r.Kind {
-	case report.Verify:
+	switch {
+	case b.countedBefore(r):
+	case r.Kind == report.Verify:
 		window.Verifications.Add(part.Verdict, r.Ended)
-		if part.Verdict == report.Pass {
-			return
-		}
-	case report.Drill:
+	case r.Kind == report.Drill:
 		window.Drills.Add(part.Verdict, r.Ended)
+	}
+	if r.Kind == report.Verify && part.Verdict == report.Pass {
+		return
 	}
 	entry := report.Entry{Number: stored.Number, SHA256: stored.SHA256, Kind: r.Kind, Time: r.Ended, Verdict: part.Verdict}
 	var named []string
@@ -134,6 +135,18 @@ func (b *builder) cite(stored report.Stored, ours []report.Table) {
 	}
 	entry.Summary = sentences(part.Summary, report.SomeOf(named), r.Error, operatorOf(r))
 	window.Reports = append(window.Reports, entry)
+}
+
+// countedBefore lets a run that was reported in parts count once, by the first part that has our tables, which has the worst of them.
+func (b *builder) countedBefore(r *report.Report) bool {
+	if r.Fact(report.PartLabel) == "" {
+		return false
+	}
+	if slices.ContainsFunc(b.runsInParts, r.Started.Equal) {
+		return true
+	}
+	b.runsInParts = append(b.runsInParts, r.Started)
+	return false
 }
 
 // isWorse puts a missed target before a longer time.
