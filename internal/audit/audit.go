@@ -18,6 +18,7 @@ import (
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
+	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/transfer"
 	"github.com/icemirror/icemirror/internal/ui/progress"
 )
@@ -135,8 +136,7 @@ func (r *run) verify(ctx context.Context, wanted func(catalog.Name) bool) error 
 	}
 	r.tellOfNamespaces(tables)
 	r.cover(ctx, tables, wanted)
-	r.indexNames(ctx)
-	return errors.Join(r.accountForLeftOut(selected), r.repairFormer(ctx, selected.Former), r.rewindFailures(tables))
+	return errors.Join(r.indexNames(ctx), r.accountForLeftOut(selected), r.repairFormer(ctx, selected.Former), r.rewindFailures(tables))
 }
 
 // selectReplicas mends their registrations, if that is asked for.
@@ -163,11 +163,22 @@ func (r *run) selectReplicas(ctx context.Context) (replica.Selection, error) {
 }
 
 // indexNames makes up for what the index of names has lost, which no check looks at.
-func (r *run) indexNames(ctx context.Context) {
-	if r.Repair && !r.DryRun {
-		// Without the right, the next sync of a warehouse whose index is not whole does it.
-		_ = r.Destination.Registry().IndexNames(ctx)
+func (r *run) indexNames(ctx context.Context) error {
+	if !r.Repair || r.DryRun {
+		return nil
 	}
+	const consequence = "the index of names may have a gap, so that a command for one table can overlook another replica of that name"
+	switch err := r.Destination.Registry().IndexNames(ctx); {
+	case errors.Is(err, store.ErrDenied):
+		// A policy from before the index may not cover it.
+		r.report.Findings = append(r.report.Findings, report.Finding{
+			Severity: report.Notice, Code: "warning",
+			Message: fmt.Sprintf("%s; run `icemirror verify --repair` with the replicator's rights: %v", consequence, err),
+		})
+	case err != nil:
+		return fmt.Errorf("%s; run `icemirror verify --repair` again: %w", consequence, err)
+	}
+	return nil
 }
 
 // choose leaves out the replicas whose place another has taken, and other configs', and says so.
