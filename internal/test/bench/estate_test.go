@@ -27,24 +27,36 @@ import (
 // estate is many tables of one data file each, replicated. Every tenth is in the namespace urgent.
 type estate struct {
 	config string
+	// source is the folder of the source's files.
+	source string
 	tables int
 }
 
 // newEstate pads each table's metadata with properties, which are parsed and held as snapshots are, and need no files.
 func newEstate(t testing.TB, tables, metadataKiB int) estate {
 	pair := passtest.New(t)
-	padding := map[string]string{}
+	var padding strings.Builder
 	for i := range metadataKiB * 4 {
-		padding[fmt.Sprintf("padding.%06d", i)] = strings.Repeat("x", 236)
+		fmt.Fprintf(&padding, `"padding.%06d":"%s",`, i, strings.Repeat("x", 236))
 	}
-	for i := range tables {
-		name := fmt.Sprintf("n%d.t%d", i%10, i)
-		table := pair.Table(strings.Replace(name, "n9", "urgent", 1), tabletest.Options{Properties: padding})
-		unneeded := table.MetadataLocation()
+	names := make([]string, tables)
+	for i := range names {
+		names[i] = strings.Replace(fmt.Sprintf("n%d.t%d", i%10, i), "n9", "urgent", 1)
+	}
+	replica.Each(names, func(name string) {
+		table := pair.Table(name, tabletest.Options{Properties: map[string]string{"padded": "yes"}})
 		table.Append(1)
-		must(t, pair.Disk.Delete(t.Context(), unneeded))
-	}
-	e := estate{pair.ConfigFile(""), tables}
+		// To have the writer encode the padding would take as long as the sync.
+		path := strings.TrimPrefix(table.MetadataLocation(), "file://")
+		text, err := os.ReadFile(path)
+		must(t, err)
+		before, after, found := strings.Cut(string(text), `"padded"`)
+		if !found {
+			t.Fatalf("%s has no place for the padding", path)
+		}
+		must(t, os.WriteFile(path, []byte(before+padding.String()+`"padded"`+after), 0o600))
+	})
+	e := estate{pair.ConfigFile(""), strings.TrimPrefix(pair.Source.Warehouse, "file://"), tables}
 	text, err := os.ReadFile(e.config)
 	must(t, err)
 	rules := strings.Replace(string(text), `tables: ["*"]`, `tables: [{match: "urgent.*", priority: 10}, "n*.*"]`, 1)
@@ -67,6 +79,11 @@ func BenchmarkEstate(b *testing.B) {
 	small, large := newEstate(b, scaled(1000), 500), newEstate(b, scaled(10_000), 500)
 	for _, args := range [][]string{{"status"}, {"verify"}, {"prune", "--yes"}, {"drill"}, {"promote", "--yes", "--without-source"}} {
 		b.Run(args[0], func(b *testing.B) {
+			if args[0] == "promote" {
+				// The outage also makes room for the promoted tables' metadata.
+				must(b, os.RemoveAll(small.source))
+				must(b, os.RemoveAll(large.source))
+			}
 			exclusively(b, func() {
 				few, many := small.run(b, args...), large.run(b, args...)
 				fmt.Printf("\n%s of %d and %d tables: %.1f s and %.1f s (%.1fx); CPU %.1f s and %.1f s (%.1fx); %d MiB and %d MiB\n",
