@@ -29,9 +29,11 @@ func TestACompactSummaryIsEqualAndHoldsEachPathOnce(t *testing.T) {
 		t.Error(diff)
 	}
 	copies := func(s *Summary) int {
-		return len(map[*byte]bool{
-			unsafe.StringData(s.Published.Metadata): true, unsafe.StringData(s.Published.Pointer): true, unsafe.StringData(s.Recent[1].Metadata): true,
-		})
+		places := map[*byte]bool{}
+		for _, path := range []string{s.Published.Metadata, s.Published.Pointer, s.Recent[1].Metadata} {
+			places[unsafe.StringData(path)] = true
+		}
+		return len(places)
 	}
 	// Other goroutines may be reading the original.
 	if copies(compact) != 1 || copies(&original) != 3 {
