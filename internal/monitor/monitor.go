@@ -97,9 +97,10 @@ func (m *Monitor) Handler() http.Handler {
 	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	routes.HandleFunc("GET "+status.Route, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		report := m.subject.Report()
-		// The caller learns that an answer is coming, which for a large estate takes seconds to write.
+		// Unless the loop is stuck, the caller learns that an answer is coming, which for a large estate takes seconds.
+		m.subject.recentExcerpt()
 		_ = http.NewResponseController(w).Flush()
+		report := m.subject.Report()
 		_ = report.Encode(w)
 	})
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
