@@ -13,6 +13,7 @@ import (
 
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/store"
+	"github.com/icemirror/icemirror/internal/store/pulse"
 	"github.com/icemirror/icemirror/internal/store/spill"
 )
 
@@ -30,7 +31,7 @@ func (d *disk) List(ctx context.Context, folder, after string, visit func(store.
 func (d *disk) Folders(ctx context.Context, folder string) ([]string, error) {
 	var names []string
 	err := d.within(ctx, "list", folder, func(at place) error {
-		err := readFolder(at, at.name, func(entry fs.DirEntry) {
+		err := readFolder(ctx, at, at.name, func(entry fs.DirEntry) {
 			if entry.IsDir() {
 				names = append(names, entry.Name())
 			} else if info, err := at.Stat(at.name + "/" + entry.Name()); err == nil && info.IsDir() {
@@ -63,7 +64,7 @@ type walker struct {
 func (w walker) walk(ctx context.Context, prefix string) error {
 	entries := spill.NewSorter(namesInMemory)
 	defer entries.Close()
-	err := readFolder(w.at, w.at.name+"/"+prefix, func(entry fs.DirEntry) {
+	err := readFolder(ctx, w.at, w.at.name+"/"+prefix, func(entry fs.DirEntry) {
 		if entry.IsDir() {
 			// With its slash, a folder sorts as the paths below it do.
 			entries.Add(entry.Name() + "/")
@@ -123,7 +124,7 @@ func (w walker) visitFile(name string, details []byte) error {
 }
 
 // readFolder visits a folder's entries in no order. It holds few at a time, since there may be millions.
-func readFolder(t tree, name string, visit func(fs.DirEntry)) error {
+func readFolder(ctx context.Context, t tree, name string, visit func(fs.DirEntry)) error {
 	folder, err := t.OpenFile(name, readFlags, 0)
 	if err == nil {
 		defer folder.Close()
@@ -133,6 +134,11 @@ func readFolder(t tree, name string, visit func(fs.DirEntry)) error {
 		entries, err = folder.ReadDir(1024)
 		for _, entry := range entries {
 			visit(entry)
+		}
+		// A listing is sorted, so it shows no file until it has read the whole folder, which may take minutes.
+		pulse.Beat(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 	}
 	if errors.Is(err, io.EOF) || absent(err) {

@@ -11,6 +11,7 @@ import (
 	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/store"
 	"github.com/icemirror/icemirror/internal/store/observe"
+	"github.com/icemirror/icemirror/internal/store/pulse"
 )
 
 // retrying relays every call but downloads and listings, which go on from where they broke off.
@@ -101,6 +102,7 @@ func watch(ctx context.Context, limit time.Duration) (context.Context, *watchdog
 		stalled: func() bool { return errors.Is(context.Cause(ctx), errStalled) },
 	}
 	// A listing may read many pages before it has a file to show, and each is a sign of life.
+	ctx = pulse.Listen(ctx, dog.restart)
 	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: dog.restart}), dog
 }
 
