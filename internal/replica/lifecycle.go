@@ -70,7 +70,7 @@ type stage struct {
 const waysBack = "to take its commits to the source, run `icemirror failback TABLE`, and then `icemirror failback TABLE --finish`; " +
 	"if the writers never left the source, run `icemirror promote TABLE --undo`"
 
-// withoutPoints takes the place of a diverged replica's refusal if there is nothing to restore.
+// withoutPoints takes the place of a refusal that would name a restore, if there is nothing to restore.
 const withoutPoints = "the catalog has a version that was erased or given up, as after it is put back from a backup, " +
 	"and no recovery point is left; copy out what you need of it, drop the replica from its catalog without purging, " +
 	"and run `icemirror sync SOURCE`"
@@ -254,8 +254,8 @@ func (r *Replica) Refusal() error {
 	if r.State == Diverged && r.known().IsAheadOf(r.Ledger) {
 		return refuseAhead(r.Name)
 	}
-	if r.State == Diverged && r.hasNoPoints() {
-		return &Refusal{State: Diverged, Reason: withNames(withoutPoints, r.Source.String(), r.Name.String())}
+	if (r.State == Diverged || r.State == Unreadable) && r.hasNoPoints() {
+		return &Refusal{State: r.State, Reason: withNames(withoutPoints, r.Source.String(), r.Name.String())}
 	}
 	if r.Err != nil {
 		row := Refuse(r.State, r.Source.String(), r.Name.String(), r.Err.Error())

@@ -204,9 +204,13 @@ func (t *table) moveOld(ctx context.Context, to catalog.Name) error {
 		t.op.vacated[t.old.Name.String()] = true
 		return nil
 	}
+	// No catalog's rename is conditional, so the name is checked just before it, and the table just after.
+	if !t.oldIsAt(ctx, t.old.Name) {
+		return fmt.Errorf("the source's %s has changed meanwhile, or cannot be read, so it is not renamed; run this again", t.old.Name)
+	}
 	err := t.op.Source.Catalog.Rename(ctx, t.old.Name, to)
 	if err == nil {
-		return nil
+		return t.checkRenamedOurs(ctx, to)
 	}
 	// A lost reply looks like a failure, so the catalog has the last word.
 	if left, loadErr := t.sourceSide().Load(ctx, t.old.Name); loadErr == nil && left == nil && t.oldIsAt(ctx, to) {
@@ -214,6 +218,20 @@ func (t *table) moveOld(ctx context.Context, to catalog.Name) error {
 	}
 	return fmt.Errorf("rename the source's %s to %s: %w; run this again, with the right to rename it or after your engine has",
 		t.old.Name, to, err)
+}
+
+// checkRenamedOurs gives a table its name back that had taken the old primary's at the last moment.
+func (t *table) checkRenamedOurs(ctx context.Context, to catalog.Name) error {
+	moved, err := t.op.Source.Find(ctx, to)
+	if err != nil || moved.Identity() == t.old.Identity() {
+		// The next step reads it again, and reports a failure.
+		return nil
+	}
+	if err := t.op.Source.Catalog.Rename(ctx, to, t.old.Name); err != nil {
+		return fmt.Errorf("another table had just taken the name %s at the source, and is called %s now; rename it back, and run this again: %w",
+			t.old.Name, to, err)
+	}
+	return fmt.Errorf("another table has just taken the name %s at the source, and keeps it; run this again", t.old.Name)
 }
 
 func (t *table) oldIsAt(ctx context.Context, name catalog.Name) bool {

@@ -36,7 +36,7 @@ func (p *process) through(c call, proceed func() error) error {
 	p.world.reach(time.Now())
 	effect := p.fault.effectOn(c)
 	if effect != none && !p.dead {
-		p.stopped = true
+		p.stopped, p.struck = true, c
 		p.world.detail("`%s` %s %s", p, effect, c)
 	}
 	if effect == pauses && !p.dead {

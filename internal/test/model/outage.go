@@ -207,7 +207,10 @@ func (w *world) setApartEver(uuid string) bool {
 func (w *world) judgeSourceRename(p *process, to place, v *version) {
 	w.tally["renames at the source"]++
 	name, _, _ := strings.Cut(lastLevel(to.name), "_renaming_")
-	if v.err == nil && !w.called[tableName{v.UUID, name}] {
+	// No rename is conditional either. A process that stood at that very call must undo it.
+	if p.struck.op == "rename" && v.err == nil && !w.called[tableName{v.UUID, name}] {
+		p.misnamed = append(p.misnamed, to)
+	} else if v.err == nil && !w.called[tableName{v.UUID, name}] {
 		w.violate("a table was renamed at the source unasked", "`%s` made it %s", p, to)
 	}
 }
@@ -271,6 +274,11 @@ func (p *process) isForOneTable() bool { return len(p.args) > 1 && !strings.HasP
 func (w *world) noteOutage(p *process) {
 	w.notePromoter(p)
 	p.checkNothingPurged()
+	for _, at := range p.misnamed {
+		if !p.wrote("rename " + at.String()) {
+			w.violate("a table was renamed at the source unasked", "`%s` made it %s, and left it so", p, at)
+		}
+	}
 	if len(p.writes) > 0 {
 		// No command need speak of a table whose drop has gone home.
 		maps.DeleteFunc(p.config.names, func(_ place, uuid string) bool { return p.consents(uuid) && w.droppedFrom(p.config, uuid) })

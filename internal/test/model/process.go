@@ -43,7 +43,10 @@ type process struct {
 	published []string
 	stranded  view
 	unlisted  []move
-	dead      bool
+	// struck is the call at which the fault came, and misnamed are the tables that it then renamed by mistake.
+	struck   call
+	misnamed []place
+	dead     bool
 
 	// halted gets a value whenever the process has ended or begins to wait.
 	halted chan struct{}

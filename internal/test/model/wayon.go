@@ -198,7 +198,8 @@ func (o *operator) actByHand(r result) bool {
 		w.drop(renamed)
 	case strings.Contains(message, "drop the promoted") && w.at(destination) != nil:
 		w.drop(destination)
-	case strings.Contains(message, "drop the replica from its catalog") && w.at(destination).isReplica():
+	case strings.Contains(message, "no recovery point is left") && w.at(destination) != nil,
+		strings.Contains(message, "drop the replica from its catalog") && w.at(destination).isReplica():
 		w.drop(destination)
 		w.run(o.config, "sync", r.Table)
 	case strings.Contains(message, "once that is mended") && w.at(destination) != nil && w.at(destination).err != nil:

@@ -75,6 +75,8 @@ func (w *world) close() {
 		p.kill()
 	}
 	w.must(os.RemoveAll(w.home))
+	// The test holds on to each process that has run, and through it to the world.
+	w.disk, w.inspector, w.versions = nil, nil, nil
 }
 
 // must is for errors of the model's own.
