@@ -34,10 +34,18 @@ func (w *world) noteErasure(p *process, path string) {
 		return
 	}
 	for folder, owner := range w.owners {
-		if owner == c && uri.Within(path, folder) && w.called[tableName{w.tableIn[folder], lastLevel(p.args[1])}] {
+		if owner == c && uri.Within(path, folder) && w.answersTo(c, folder, lastLevel(p.args[1])) {
 			w.giveUp(c, folder, p.kind.name == "retire")
 		}
 	}
+}
+
+// answersTo reports whether a folder's replica has had a name, or has given way to a table that has had it since.
+func (w *world) answersTo(c *config, folder, name string) bool {
+	uuid := w.tableIn[folder]
+	return w.called[tableName{uuid, name}] || slices.ContainsFunc(c.successors[folder], func(successor string) bool {
+		return w.called[tableName{successor, name}]
+	})
 }
 
 // giveUp spares legal holds, and all other pins too unless the replica is retired.

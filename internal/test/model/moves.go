@@ -144,6 +144,7 @@ func (w *world) judgeDisplaced(m move) {
 		// A replica that gives way to a new table keeps its last version for good.
 		w.owe(c, m.from, w.now().Add(10_000*day))
 		c.replaced[m.from.Folder] = m.from
+		c.successors[m.from.Folder] = append(c.successors[m.from.Folder], m.to.UUID)
 		fallthrough
 	default:
 		w.checkKept(m, slices.DeleteFunc(lost, func(r row) bool { return w.intruders[r] != m.at.site }))

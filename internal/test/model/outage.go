@@ -184,7 +184,7 @@ func (w *world) judgeSourceCreation(m move) {
 	switch {
 	case !isNew && w.setApartEver(m.to.UUID):
 		w.violate("a failback took a table that was not new", "`%s` made %s of a clone or a stranded table", p, m.at)
-	case !isNew:
+	case !isNew, table.of != c && w.hasReplicaOf(c, m.to.UUID):
 	case table.of != c && w.upstream(table.of) != c && w.upstream(c) != table.of:
 		w.violate("a failback took a table that was not new", "`%s` made %s of a table of %s", p, m.at, table.of.name)
 	case table.of == c && table.early && !c.everNamed:
@@ -238,12 +238,18 @@ func claimChanged(p *process, r result) {
 	}
 }
 
+func (w *world) hasReplicaOf(c *config, uuid string) bool {
+	for folder, owner := range w.owners {
+		if owner == c && w.tableIn[folder] == uuid {
+			return true
+		}
+	}
+	return false
+}
+
 // droppedFrom reports whether a config's destination has had a table, and no longer does.
 func (w *world) droppedFrom(c *config, uuid string) bool {
-	had := w.newcomers[uuid].of == c
-	for folder, owner := range w.owners {
-		had = had || owner == c && w.tableIn[folder] == uuid
-	}
+	had := w.newcomers[uuid].of == c || w.hasReplicaOf(c, uuid)
 	left := w.look().where(func(at place, v *version) bool {
 		// Another config may have a replica of the same table.
 		return at.site == c.destination && v.err == nil && v.UUID == uuid && cmp.Or(w.owners[v.Folder], c) == c

@@ -20,6 +20,8 @@ type points struct {
 	followed map[string]int
 	// replaced has, by folder, the last version of each replica that gave its name to another.
 	replaced map[string]*version
+	// successors has, by folder, the UUIDs of the tables that took its name.
+	successors map[string][]string
 	// owed has the time until which some recovery point must hold each row.
 	owed map[row]time.Time
 	kept []keptPoint
@@ -31,6 +33,7 @@ func newPoints() points {
 		unlisted:    map[string]bool{},
 		followed:    map[string]int{},
 		replaced:    map[string]*version{},
+		successors:  map[string][]string{},
 		owed:        map[row]time.Time{},
 	}
 }

@@ -1,10 +1,12 @@
 package model
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/icemirror/icemirror/internal/iceberg/uri"
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 )
 
@@ -51,11 +53,21 @@ func (p *process) checkLag(r result, source, replica *version) {
 		// Only the current snapshot's stamp may be left to go by, and it is recent only if its writer's clock was fast.
 		stamp = w.stamped[source.Current]
 	}
+	if forgotten && len(source.Scans) > 0 && w.wasRewritten(source) {
+		stamp = w.stamped[source.Scans[0].SnapshotID]
+	}
 	if !stamp.After(w.now()) && w.now().Sub(stamp) < rpo+clockMargin || strings.Contains(p.stdout.String()+p.stderr.String(), "clock") {
 		return
 	}
 	w.violate("`status` passed a table beyond its rpo",
 		"%s has lacked %v since %s", r.Table, overdue, since.Format(time.Stamp))
+}
+
+// wasRewritten reports whether a command has given a table new metadata, whose log does not reach back to its expired snapshots.
+func (w *world) wasRewritten(v *version) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(w.authors)), func(location string) bool {
+		return uri.Within(location, v.Folder) && uri.Within(location, w.authors[location].source.warehouse)
+	})
 }
 
 // renamedReplica returns the replica of a table whose rename has not been followed yet, or nil.
