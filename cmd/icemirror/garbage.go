@@ -10,6 +10,8 @@ import (
 const (
 	// usualGarbage is how far a heap of middling size may grow between two collections.
 	usualGarbage = 64 << 20
+	// roomyGarbage is the same for one that is mostly pointers, as when thousands of tables are selected.
+	roomyGarbage = 192 << 20
 	// mostGCPercent keeps a small heap small.
 	mostGCPercent = 400
 )
@@ -31,8 +33,9 @@ func adjustCollector(struct{}) {
 	runtime.AddCleanup(new([32]byte), adjustCollector, struct{}{})
 }
 
-// gcPercent lets a large heap grow by a third. The part that holds pointers counts twice, since it is what a collection costs.
+// gcPercent lets a large heap grow by a third. The part that holds pointers counts for more, since it is what a collection costs.
 func gcPercent(live, withPointers uint64) int {
-	garbage := max((live+min(withPointers, live))/3, usualGarbage)
+	withPointers = min(withPointers, live)
+	garbage := max((live+withPointers)/3, min(3*withPointers, roomyGarbage), usualGarbage)
 	return int(min(100*garbage/max(live, 1), mostGCPercent))
 }
