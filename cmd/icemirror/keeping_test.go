@@ -107,3 +107,49 @@ func TestACloneThatWasWrittenToOutlivesItsPoint(t *testing.T) {
 		t.Errorf("the restored table has %+v: %v", rows, err)
 	}
 }
+
+func TestARenamedCloneWithAListOfItsOwnOutlivesItsPoint(t *testing.T) {
+	n := newIncident(t, ordersTable, "retain: 1ms\nguard-rows: 0")
+	n.run(0, "restore sales.orders --at 0s --as sales.kept")
+	clone := n.open(n.Destination, "sales.kept")
+	clone.Append(1)
+	// That deletes the point's manifest list, and leaves the clone the point's manifest and data.
+	clone.Expire(1)
+	n.rename(n.Destination, "sales.kept", "sales.renamed")
+	n.orders.DeleteAll()
+	n.orders.RewriteManifests()
+	n.orders.Expire(1)
+	n.run(0, "sync")
+	n.run(4, "verify --repair").says(t, "is given up")
+
+	n.run(0, "prune --yes")
+	n.expectRows(n.Destination, "sales.renamed", clone.Rows())
+}
+
+func TestAnEmptyCatalogEndsNoPinOfAReplacedReplica(t *testing.T) {
+	n := newIncident(t, ordersTable, "follow-replacements: true")
+	n.run(0, "restore sales.orders --at 0s --as sales.kept")
+	n.orders.Purge()
+	n.Table(ordersTable, tabletest.Options{}).Append(1)
+	n.run(0, "sync")
+	n.drop(n.Destination, ordersTable)
+	n.drop(n.Destination, "sales.kept")
+
+	n.run(0, "prune --yes").says(t, "the pin restore:sales.kept:0 stays")
+}
+
+func TestADroppedTableKeepsItsNewestPointThatIsLeft(t *testing.T) {
+	n := newIncident(t, "sales.*", "retain: 1ms")
+	first := n.open(n.Destination, ordersTable).MetadataLocation()
+	n.orders.Append(1)
+	n.run(0, "sync")
+	last := n.open(n.Destination, ordersTable).MetadataLocation()
+	n.failOver()
+	n.drop(n.Destination, ordersTable)
+	must(t, n.Disk.Delete(t.Context(), last))
+	n.run(0, finishing+" --drop sales.orders").says(t, "is given up")
+
+	n.run(0, "prune --yes")
+	_, err := tabletest.Read(n.Disk, first)
+	must(t, err)
+}

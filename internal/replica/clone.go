@@ -149,11 +149,38 @@ func (d Destination) Locate(ctx context.Context, r *Replica, c Clone) (*Found, e
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return nil, err
 	}
-	found, err := tables.Search(ctx, isClone)
-	if found == nil && err == nil && r.Pointer == nil && r.State != Replaced {
+	// Another replica in the catalog shows that it is whole only if this one has rightly lost its name.
+	whole := r.Pointer != nil
+	found, err := tables.Search(ctx, func(table Found) bool {
+		whole = whole || r.State == Replaced && table.Properties[metadata.Receipts] != ""
+		return isClone(table)
+	})
+	if found == nil && err == nil && !whole {
 		err = errors.New("the catalog lacks the replica too, so it may be the wrong catalog, or one that has lost its tables")
 	}
 	return found, err
+}
+
+// LocateAll is Locate for a clone whose point may be gone. It then cannot be told from the replica's other clones, so it finds them all.
+func (d Destination) LocateAll(ctx context.Context, r *Replica, c Clone) (all []Found, _ error) {
+	found, err := d.Locate(ctx, r, c)
+	if found == nil {
+		return nil, err
+	}
+	if _, known, err := r.Ledger.Point(c.Pin.Metadata); known || c.UUID != "" || err != nil {
+		return []Found{*found}, err
+	}
+	isClone, err := r.recogniser(c)
+	if err != nil {
+		return nil, err
+	}
+	_, err = d.AsSource().Search(ctx, func(table Found) bool {
+		if isClone(table) {
+			all = append(all, table)
+		}
+		return false
+	})
+	return all, UnlessDenied(err)
 }
 
 // recogniser knows a clone by its UUID, or by the source's version that it goes back to, or failing those by its name or its files.
@@ -170,6 +197,9 @@ func (r *Replica) recogniser(c Clone) (func(Found) bool, error) {
 			return false
 		case from != "" && point.Source.Metadata != "":
 			return from == point.Source.Metadata
+		case from != "" && r.WasCalled(table.Properties[metadata.Source]):
+			// The point has been given up. The clone may have been renamed, and have manifest lists of its own.
+			return true
 		}
 		return table.Name.String() == c.Name.String() ||
 			slices.ContainsFunc(table.Snapshots, func(s metadata.Snapshot) bool { return uri.Within(s.ManifestList, folder) })

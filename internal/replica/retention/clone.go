@@ -46,15 +46,24 @@ func dropClone(ctx context.Context, d replica.Destination, r *replica.Replica, c
 
 // markClone marks what a clone can still read, where the point that it was made from has been given up or does not cover it.
 func (p *prune) markClone(ctx context.Context, pin replica.Pin) error {
-	var found *replica.Found
+	var tables []replica.Found
 	clone, err := p.replica.CloneOf(pin)
 	if err == nil {
-		found, err = p.destination.Locate(ctx, &p.replica, clone)
+		tables, err = p.destination.LocateAll(ctx, &p.replica, clone)
 	}
 	if err != nil {
 		return fmt.Errorf("the table of the pin %s may still exist: %w; %s", pin.Name(), err, p.ifItIsGone(pin))
 	}
-	if found == nil || found.Table == nil {
+	for _, table := range tables {
+		if err := p.markListedFiles(ctx, table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *prune) markListedFiles(ctx context.Context, found replica.Found) error {
+	if found.Table == nil {
 		return nil
 	}
 	p.marks.keys.Add(found.Table)

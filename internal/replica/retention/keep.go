@@ -43,6 +43,10 @@ func (p *prune) markPoints(ctx context.Context) error {
 	points = slices.DeleteFunc(points, func(point state.Point) bool { return p.taken[point.Metadata] })
 	maps.DeleteFunc(fixed, func(metadata string, _ bool) bool { return p.taken[metadata] })
 	if p.Erase == "" {
+		// If the last version has been given up, the newest that is left stands in for it.
+		if newest := newestPublished(points); newest != "" && !fixed[p.base.Published.Metadata] {
+			fixed[newest] = true
+		}
 		if err := p.addKept(ctx, points, fixed); err != nil {
 			return err
 		}
@@ -67,6 +71,17 @@ func (p *prune) markPoints(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// newestPublished returns the metadata file of the point that was published last, or nothing.
+func newestPublished(points []state.Point) string {
+	var newest state.Point
+	for _, point := range points {
+		if !point.Published.IsZero() && !point.Published.Before(newest.Published) {
+			newest = point
+		}
+	}
+	return newest.Metadata
 }
 
 // fixedPoints are those that stay whatever their age.
