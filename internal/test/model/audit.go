@@ -35,8 +35,8 @@ func (w *world) remember(all view) {
 	w.noteMoments(all)
 	for at, v := range all {
 		w.called[tableName{v.UUID, lastLevel(at.name)}] = true
-		// A stranded table that has lost files is owed no more, even if a later copy happens to bring them back.
-		if v.role() == roleStranded && !v.whole() {
+		// A separate table that has lost files is owed no more, even if a later copy happens to bring them back.
+		if v.role() == roleStranded && !v.whole() || v.role() == metadata.RoleRestored && w.brokenByModel(w.currentFault(v, false)) {
 			w.unpinned[v.UUID] = true
 		}
 	}

@@ -170,7 +170,7 @@ func (w *world) judgeDemotion(m move) {
 	maps.DeleteFunc(twins, func(at place, v *version) bool { return at.site != c.destination || v.UUID != m.from.UUID })
 	promoted := twins.where(func(at place, v *version) bool { return v.isPrimary() && w.owners[v.Folder] == c })
 	following := twins.where(func(at place, v *version) bool {
-		return v.isReplica() && w.owners[v.Folder] == c && w.unknown[at] != v.location
+		return v.isReplica() && w.authors[v.location] == c && w.unknown[at] != v.location
 	})
 	if len(promoted) == 0 && len(following) > 0 {
 		w.violate("the live primary was taken back", "`%s` moved %s, though %s is not promoted", m.by, m.at, following[0])

@@ -10,7 +10,7 @@ import (
 )
 
 // maxAttempts is how many commands it may take to protect one config's tables.
-const maxAttempts = 40
+const maxAttempts = 80
 
 // converge ends a history: an operator who does only what the messages say must get every table protected.
 func (w *world) converge() {
