@@ -70,8 +70,9 @@ func (c Cell) Run(t *testing.T, command Command, source, destination *Site) {
 	}
 }
 
-// results are the tables of a command's JSON.
-type results []struct {
+// result is a table of a command's JSON.
+type result struct {
+	Table    string
 	Status   string
 	Stranded []struct {
 		Table string
@@ -85,17 +86,28 @@ func (r *run) invoke(args []string) (code int, stdout, all string) {
 }
 
 // must runs a command that has to succeed for the one table.
-func (r *run) must(args ...string) results {
+func (r *run) must(args ...string) result {
 	r.t.Helper()
 	code, stdout, all := r.invoke(args)
 	if code != 0 {
 		r.t.Fatal(all)
 	}
-	return get[results](decode[document](r.t, []byte(stdout)), "tables")
+	return r.resultIn(stdout)
+}
+
+// resultIn passes over other tables. Where a store gives whole seconds, a failback
+// also names a table that was restored in the second of the promotion.
+func (r *run) resultIn(stdout string) result {
+	for _, table := range get[[]result](decode[document](r.t, []byte(stdout)), "tables") {
+		if table.Table == r.name.String() {
+			return table
+		}
+	}
+	return result{}
 }
 
 // attempt runs the command that decides a step, after its dry run if it has one. It reports whether the step goes on.
-func (r *run) attempt(args ...string) (results, bool) {
+func (r *run) attempt(args ...string) (result, bool) {
 	r.t.Helper()
 	says, refused := refusalOf(r.destination.Kind, Destination, r.step, r.format)
 	if !refused {
@@ -118,7 +130,7 @@ func (r *run) attempt(args ...string) (results, bool) {
 	}
 	if refused {
 		harmless(args...)
-		return nil, false
+		return result{}, false
 	}
 	return r.must(args...), true
 }

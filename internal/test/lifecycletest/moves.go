@@ -133,10 +133,10 @@ func (r *run) finish() {
 }
 
 // kept checks that all which a site's table had before a change of roles is still in it, or in a table that the command named.
-func (r *run) kept(done results, site *Site, old contents) {
+func (r *run) kept(done result, site *Site, old contents) {
 	r.t.Helper()
 	tables := []contents{site.scan(r.t, r.name)}
-	for _, stranded := range done[0].Stranded {
+	for _, stranded := range done.Stranded {
 		name, err := catalog.ParseName(stranded.Table)
 		must(r.t, err)
 		at := r.destination
@@ -159,7 +159,7 @@ func (r *run) kept(done results, site *Site, old contents) {
 	if site.Kind.CurrentOnly && r.step == stepFailback {
 		return // The catalog serves no earlier snapshot, and the table has only moved on.
 	}
-	same(r.t, fmt.Sprintf("what is left of the old table, with %v", done[0].Stranded), want, got)
+	same(r.t, fmt.Sprintf("what is left of the old table, with %v", done.Stranded), want, got)
 }
 
 // parts has the rows of each snapshot, and of each ref but main.

@@ -130,7 +130,7 @@ func (r *run) recreate() {
 	r.source.client.drop(r.t, r.name)
 	r.createTable()
 	_, stdout, all := r.invoke([]string{"sync"})
-	if get[results](decode[document](r.t, []byte(stdout)), "tables")[0].Status != "held" {
+	if r.resultIn(stdout).Status != "held" {
 		r.t.Fatalf("want the table held, got %s", all)
 	}
 	r.holds(r.destination, r.latest)
