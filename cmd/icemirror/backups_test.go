@@ -121,3 +121,17 @@ func TestAHeldReplicaFromABackupIsNotPromotedUnasked(t *testing.T) {
 		n.run(1, command).says(t, "gone back to an earlier version")
 	}
 }
+
+func TestSettingACommitAsideBringsBackWhatTheCatalogHadLost(t *testing.T) {
+	n := newIncident(t, ordersTable, "")
+	backup := n.open(n.Destination, ordersTable).MetadataLocation()
+	n.orders.Append(1)
+	n.run(0, "sync")
+	n.run(0, "pause")
+	n.pointAt(n.Destination, backup)
+	n.run(1, "sync")
+	n.open(n.Destination, ordersTable).Append(1)
+
+	n.run(0, "restore sales.orders --at 0s --yes")
+	n.expectRows(n.Destination, ordersTable, n.orders.Rows())
+}

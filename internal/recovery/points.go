@@ -166,10 +166,19 @@ func (r restoration) pick(ctx context.Context, t *table) error {
 
 // pickBeforeCommit chooses the version that a diverged replica would have without the commit.
 func (r restoration) pickBeforeCommit(ctx context.Context, t *table) error {
-	point, found := t.replica.Base()
-	if last := t.replica.Summary().Published; last != nil && (!found || last.Version > point.Version) {
+	point, err := t.replica.Version()
+	if err != nil {
+		return err
+	}
+	points, err := t.replica.Ledger.Points()
+	if err != nil {
+		return err
+	}
+	for _, later := range points {
 		// The catalog had been put back from a backup.
-		point = *last
+		if !later.Published.IsZero() && later.Version > point.Version {
+			point = later
+		}
 	}
 	if err := replica.Retained(t.replica.Ledger, point.Metadata); err != nil {
 		return fmt.Errorf("%w; %w", err, t.replica.Refusal())
