@@ -5,6 +5,8 @@ import (
 	"flag"
 	"math/rand/v2"
 	"os"
+	"os/signal"
+	"syscall"
 	"testing"
 
 	"github.com/icemirror/icemirror/internal/app"
@@ -37,6 +39,10 @@ func tempInMemory(t *testing.T) {
 func product(t *testing.T) model.Product {
 	t.Helper()
 	tempInMemory(t)
+	// The first call starts a goroutine for good, which must not be in a command's synctest bubble.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	signal.Stop(hangUps)
 	return func(ctx context.Context, in model.Invocation) int {
 		root := newRoot()
 		root.SetArgs(in.Args)

@@ -110,10 +110,28 @@ func (p *process) wrapCatalog(side string, opened catalog.Catalog) catalog.Catal
 	if opened == nil {
 		return nil
 	}
+	watched := watchedCatalog{opened, p, p.config.destination}
 	if side == "source" {
-		return watchedCatalog{opened, p, p.config.source}
+		watched.site = p.config.source
 	}
-	return watchedCatalog{opened, p, p.config.destination}
+	if p.world.limits.WritesMetadata {
+		return watched
+	}
+	return pointerLister{watched}
+}
+
+// pointerLister is a catalog whose listings have the pointers, so that `run` need not poll each table.
+type pointerLister struct{ watchedCatalog }
+
+func (pointerLister) ListedAs(table string) string { return table }
+
+func (c pointerLister) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
+	entries, err := c.watchedCatalog.List(ctx, namespace)
+	pointers := c.site.catalog.Backup()
+	for i := range entries {
+		entries[i].Location = pointers[entries[i].Name.String()]
+	}
+	return entries, err
 }
 
 // watchedCatalog is a site's catalog as one process sees it. The one that the config names is only closed.

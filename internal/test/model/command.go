@@ -154,6 +154,9 @@ func (w *world) settle(p *process) {
 	w.noteOutage(p)
 	p.noteEndOfPromotions()
 	w.afterCommand()
+	if p.isOneOf("run") {
+		p.checkCaughtUp()
+	}
 }
 
 func (p *process) checkOnlyLooked() {

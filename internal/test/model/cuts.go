@@ -33,7 +33,7 @@ func (w *world) noteCuts(p *process) {
 		if name == "failback --finish" {
 			w.checkNextFailover(p)
 		}
-	case name != "sync" && name != "prune" && name != "drill" && name != "verify":
+	case !p.isOneOf("sync", "run", "prune", "drill", "verify"):
 		c.plain = false
 	}
 }

@@ -31,6 +31,7 @@ type kind struct {
 // kinds has the more particular first.
 var kinds = []kind{
 	{name: "sync", dryRun: true, claim: claimSynced, succeeds: checkLocks, covers: sourceTables},
+	{name: "run", retires: true},
 	{name: "verify --repair", dryRun: true, retires: true, claim: claimVerified, covers: selectedOrLost},
 	{name: "verify", claim: claimVerified, covers: selectedOrLost},
 	{name: "status", readsOnly: true, claim: claimStatus, covers: selectedOrLost},

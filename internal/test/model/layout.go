@@ -137,6 +137,7 @@ func (w *world) writeConfig(c *config) {
 		"state":               c.file + ".db",
 		"retain":              c.retain.String(),
 		"keep":                c.keep,
+		"prune":               map[string]any{"every": (shift / 2).String()},
 		"rpo":                 rpo.String(),
 		"follow-replacements": c.follow,
 	}, "", " ")

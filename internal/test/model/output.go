@@ -80,9 +80,9 @@ func (r result) message() string {
 	return strings.TrimSpace(strings.Join(parts, " "))
 }
 
-// output is empty if the command printed none.
+// output is empty if the command printed none, and for `run`, whose lines are each true only of their moment.
 func (p *process) output() (decoded output) {
-	if p.stdout.Len() == 0 {
+	if p.stdout.Len() == 0 || p.isOneOf("run") {
 		return decoded
 	}
 	if err := json.Unmarshal(p.stdout.Bytes(), &decoded); err != nil {
@@ -102,6 +102,9 @@ func (p *process) words() (words []string) {
 
 func (p *process) logOutcome() {
 	w, tables := p.world, p.output().Tables
+	if p.isOneOf("run") {
+		tables = p.changes()
+	}
 	w.detail("exit %d", p.code)
 	for _, r := range tables {
 		w.detail("%s", strings.Join(strings.Fields(r.Table+" "+r.word()+" "+r.Lifecycle+" "+r.message()), " "))

@@ -32,7 +32,7 @@ func (p *process) noteEndOfPauses() {
 
 func (w *world) judgeMoveInPause(m move) {
 	for _, v := range []*version{m.from, m.to} {
-		if v == nil || m.by.kind.name != "sync" {
+		if v == nil || !m.by.isOneOf("sync", "run") {
 			continue
 		}
 		if pause, paused := m.by.config.paused[v.Folder]; paused && (!pause.warned || m.by.started.After(pause.since)) {
@@ -44,7 +44,7 @@ func (w *world) judgeMoveInPause(m move) {
 // judgeDeleteInPause lets a prune that was under way finish.
 func (w *world) judgeDeleteInPause(p *process, path string) {
 	for folder, pause := range p.config.paused {
-		if p.kind.name == "prune" && p.started.After(pause.since) && uri.Within(path, folder) && exposed(path, folder) {
+		if p.isOneOf("prune", "run") && p.started.After(pause.since) && uri.Within(path, folder) && exposed(path, folder) {
 			w.violate("a paused replica was pruned", "`%s` deleted %s", p, path)
 		}
 	}

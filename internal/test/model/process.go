@@ -36,6 +36,8 @@ type process struct {
 	stopped, prompted bool
 	// due is the number of steps after which a waiting process goes on.
 	due int
+	// rests is how often `run` waits between two shifts.
+	rests int
 
 	// gate lets one call through at a time, and guards what follows.
 	gate      sync.Mutex
@@ -73,6 +75,8 @@ func (p *process) String() string { return strings.Join(p.args, " ") }
 
 func (p *process) has(flag string) bool { return slices.Contains(p.args, flag) }
 
+func (p *process) isOneOf(kinds ...string) bool { return slices.Contains(kinds, p.kind.name) }
+
 // wrote reports whether one of its writes begins so.
 func (p *process) wrote(prefix string) bool {
 	return slices.ContainsFunc(p.writes, func(write string) bool { return strings.HasPrefix(write, prefix) })
@@ -104,6 +108,12 @@ func (p *process) run() {
 	time.Sleep(time.Until(p.world.now()))
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	if p.isOneOf("run") {
+		go func() {
+			defer cancel()
+			p.workShifts()
+		}()
+	}
 	p.code = p.world.product(ctx, Invocation{
 		Args:  append([]string{"--config", p.config.file, "--json"}, p.args...),
 		Stdin: &terminal{process: p}, Stdout: &p.stdout, Stderr: &lockedWriter{to: &p.stderr},

@@ -38,7 +38,7 @@ func (w *world) notePromotedCommit(at place) {
 
 // noteEndOfPromotions is for a command that can end one by a receipt alone, with no move.
 func (p *process) noteEndOfPromotions() {
-	if len(p.writes) > 0 && slices.Contains([]string{"promote --undo", "failback --finish"}, p.kind.name) {
+	if len(p.writes) > 0 && p.isOneOf("promote --undo", "failback --finish") {
 		clear(p.config.promotions)
 	}
 }

@@ -21,6 +21,7 @@ type step struct {
 var steps = []step{
 	// Commands. Words in capitals are filled in, and what stands in brackets may be left out.
 	{24, 4, true, command("sync [TABLE]")},
+	{6, 3, false, replicate},
 	{4, 2, false, command("verify [TABLE]", "verify --level content", "verify --offline")},
 	{2, 1, false, command("verify --repair", "verify --level content --repair")},
 	{2, 2, false, command("status [TABLE]")},
