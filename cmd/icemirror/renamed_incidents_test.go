@@ -110,3 +110,16 @@ func TestAFailbackNamesANewTableThatABackupHasMadeAPrimaryAgain(t *testing.T) {
 
 	n.run(0, "failback --yes").says(t, refundsTable, "put back from a backup")
 }
+
+func TestARenamedPromotedTableStaysOursWhenANewReplicaDiesUnderItsName(t *testing.T) {
+	n := newIncident(t, ordersTable, "")
+	point := n.currentPoint()
+	n.failOver()
+	n.rename(n.Destination, ordersTable, "sales.archive")
+	n.drop(n.Source, ordersTable)
+	n.createIn(n.Source, ordersTable, n.orders.Location()+"-again", nil)
+
+	for nth := int64(1); n.dieAt(nth, "sync") && nth < 10; nth++ {
+		n.run(0, "restore").says(t, point)
+	}
+}

@@ -52,7 +52,12 @@ func sameSource(a, b *Replica) bool {
 	for _, home := range a.Homes() {
 		places[place(home)] = true
 	}
-	return slices.ContainsFunc(b.Homes(), func(home string) bool { return places[place(home)] })
+	homes := b.Homes()
+	if b.Point != nil {
+		// A first pass may have died before it recorded its publish.
+		homes = append(slices.Clip(homes), b.Point.Source.Home)
+	}
+	return slices.ContainsFunc(homes, func(home string) bool { return places[place(home)] })
 }
 
 // Owns reports whether a config's tables replicate one name to the other.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,8 +37,13 @@ func claimUndone(p *process, r result) {
 	if r.Status != "undone" {
 		return
 	}
-	replica := p.world.at(p.config.atDestination(r.Table))
-	if replica != nil && p.world.owners[replica.Folder] == p.config && replica.mayDelete() {
+	at := p.config.atDestination(r.Table)
+	replica := p.world.at(at)
+	// Users may have given the name to another promoted table.
+	if replica == nil || cmp.Or(p.config.names[at], replica.UUID) != replica.UUID {
+		return
+	}
+	if p.world.owners[replica.Folder] == p.config && replica.mayDelete() {
 		p.untrue(r, "the destination has %s", p.world.describe(replica))
 	}
 }
