@@ -26,7 +26,8 @@ func Below(path, folder string) bool {
 
 // OwnsFolder is false for a folder that the catalog manages. That cannot be listed, and its receipts are elsewhere.
 func OwnsFolder(l *ledger.Ledger) bool {
-	return uri.Canonical(l.Folder()) == uri.Canonical(uri.Join(l.Summary().Origin.Folder, ledger.FolderName))
+	origin := l.Summary().Origin
+	return origin != nil && uri.Canonical(l.Folder()) == uri.Canonical(uri.Join(origin.Folder, ledger.FolderName))
 }
 
 // FolderFor is a table's folder in the warehouse.

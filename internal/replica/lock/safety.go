@@ -26,6 +26,15 @@ func (k Keeper) Warehouse(ctx context.Context) (store.Lock, error) {
 // Safety returns the weakest lock on what a published replica needs, given the warehouse's. It is zero if something has none.
 // It goes by the last renewal, and asks the store about the newest version, which may have come since.
 func (k Keeper) Safety(ctx context.Context, l *ledger.Ledger, warehouse store.Lock) (store.Lock, error) {
+	// A replicator may ask before it has been able to read the receipts.
+	if l.Summary().Origin == nil {
+		if err := l.Refresh(ctx); err != nil {
+			return store.Lock{}, err
+		}
+	}
+	if l.Summary().Origin == nil {
+		return store.Lock{}, replica.ErrReceiptsGone
+	}
 	if !replica.OwnsFolder(l) {
 		return store.Lock{}, errManaged
 	}
