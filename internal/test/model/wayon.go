@@ -96,8 +96,13 @@ func (o *operator) problems() []result {
 // canProtect reports whether a table has a whole primary on either side. The replica of a dropped table has nothing to follow.
 func (o *operator) canProtect(table string) bool {
 	w, c := o.world, o.config
-	promoted := w.at(c.atDestination(table))
-	return w.at(c.atSource(table)) != nil || promoted.isPrimary() && promoted.whole() && w.owners[promoted.Folder] == c
+	named, all := c.atDestination(table), w.look()
+	return w.at(c.atSource(table)) != nil || slices.ContainsFunc(all.in(c.destination, c.namespace), func(at place) bool {
+		v := all[at]
+		// Users may have renamed it.
+		isIt := at == named || v.UUID == c.names[named]
+		return isIt && v.isPrimary() && v.whole() && w.owners[v.Folder] == c
+	})
 }
 
 func (o *operator) checkProtected() {
