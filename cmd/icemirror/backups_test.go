@@ -135,3 +135,15 @@ func TestSettingACommitAsideBringsBackWhatTheCatalogHadLost(t *testing.T) {
 	n.run(0, "restore sales.orders --at 0s --yes")
 	n.expectRows(n.Destination, ordersTable, n.orders.Rows())
 }
+
+func TestPromotingAgainAfterABackupTakesTheVersionThatWasPromoted(t *testing.T) {
+	n := newIncident(t, ordersTable, "")
+	backup := n.open(n.Destination, ordersTable).MetadataLocation()
+	n.orders.Append(1)
+	n.run(0, "sync")
+	n.failOver()
+	n.pointAt(n.Destination, backup)
+
+	n.run(0, promoteLine).says(t, "gone back")
+	n.expectRows(n.Destination, ordersTable, n.orders.Rows())
+}

@@ -53,7 +53,7 @@ func describeRecovery(output recoveryOutput, typed commandLine) *page {
 	p.caveat("May lack the source's last commits", unknown)
 	if promoted {
 		p.remark("%s", recovery.NoReplicaWhilePromoted)
-		p.next = nextStep{"Next, move the writers to the destination. When the source is back", typed.forSame("failback", "--dry-run")}
+		p.next = nextStep{"Next, move the writers to the destination. To see what moving them back would do", typed.forSame("failback", "--dry-run")}
 	} else if len(held) == 1 {
 		p.next = nextStep{"Next, when the replica should follow the source again", typed.forTables("release", held)}
 	}

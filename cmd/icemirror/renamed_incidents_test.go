@@ -123,3 +123,12 @@ func TestARenamedPromotedTableStaysOursWhenANewReplicaDiesUnderItsName(t *testin
 		n.run(0, "restore").says(t, point)
 	}
 }
+
+func TestARestoreToTheSourceFindsTheTableBehindAnUnreadableNamesake(t *testing.T) {
+	n := newIncident(t, ordersTable, "")
+	n.rename(n.Source, ordersTable, "moved.orders")
+	namesake := n.createIn(n.Source, ordersTable, n.orders.Location()+"-again", nil)
+	n.deleteAll([]string{namesake.MetadataLocation()})
+
+	n.run(1, "restore sales.orders --at 0s --to-source --yes").says(t, "calls it moved.orders now")
+}

@@ -96,7 +96,7 @@ func TestRetireRefusesWhatOthersRestOn(t *testing.T) {
 	}
 	n.run(1, "retire sales.absent --reason x --yes").says(t, "no replica")
 	n.run(0, "restore sales.orders --at 0s --as saved.orders")
-	n.run(1, retireLine).says(t, "saved.orders", "drop that table")
+	n.run(1, retireLine).says(t, "saved.orders", "drop it without purging")
 	n.run(0, "release sales.orders --pin restore:saved.orders:0 --yes")
 	n.run(1, retireLine).says(t, "saved.orders shares its files")
 	n.expectRows(n.Destination, "saved.orders", n.orders.Rows())

@@ -52,6 +52,7 @@ func (l *Link) Restore(restorer recovery.Restorer) Command[*recovery.Result] {
 
 // Release is the command that ends holds and pins.
 func (l *Link) Release(releaser recovery.Releaser) Command[*recovery.Release] {
+	releaser.Destination = l.Destination
 	return Command[*recovery.Release]{
 		Kind: report.Release, Entry: (*recovery.Release).Entry, OnlyChanges: true, NoSource: replica.ErrNotAsked,
 		Work: fallible(releaser.Release),

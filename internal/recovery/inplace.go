@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
+	"github.com/icemirror/icemirror/internal/config"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replica/ledger"
@@ -22,7 +23,8 @@ func (r restoration) checkInPlace(ctx context.Context, t *table) error {
 			"or roll it back with your engine: %w", err)
 	}
 	if t.replica.State == replica.Diverged {
-		t.Warn("it sets aside %s, whose files stay: %s", t.replica.Divergence(), t.replica.Pointer.Location)
+		t.Warn("it sets aside %s; copy out what you need of that within %s, after which a prune may delete files that it shares: %s",
+			t.replica.Divergence(), config.FormatDuration(t.replica.Settings.Retain), t.replica.Pointer.Location)
 	}
 	if err == nil && t.replica.State == replica.Unregistered {
 		err = r.Destination.CheckNotInUse(ctx, t.replica.Ledger)

@@ -38,8 +38,6 @@ type promotion struct {
 	selected replica.Selection
 	dryRun   bool
 	lossless map[string]bool
-	// withoutReplica are the source names of the selected tables that have none.
-	withoutReplica []catalog.Name
 }
 
 // Promote promotes the selected tables. A table's failure is in its result.
@@ -47,11 +45,6 @@ func (p Promoter) Promote(ctx context.Context, selected replica.Selection, dryRu
 	run := promotion{Promoter: p, selected: selected, dryRun: dryRun, lossless: map[string]bool{}}
 	for _, agreed := range p.Agreed {
 		run.lossless[agreed.Table] = agreed.Lossless()
-	}
-	for _, r := range selected.Tables {
-		if r.State == replica.NoReplica {
-			run.withoutReplica = append(run.withoutReplica, r.Source)
-		}
 	}
 	tables := tablesOf(selected)
 	byPriority(tables, selected.Display.Count("checking the states", len(tables)), func(t *table) error { return run.screen(ctx, t) })
@@ -94,7 +87,10 @@ func (p promotion) screen(ctx context.Context, t *table) error {
 	if r.State == replica.Promoted || r.State == replica.FailingBack {
 		t.Status, t.MetadataLocation = replica.Unchanged, r.Pointer.Location
 		t.point, _, _ = r.Ledger.Point(r.Summary().Promoted.Metadata)
-		return cmp.Or(p.checkNothingLost(ctx, t), p.giveUpUndo(ctx, t))
+		return cmp.Or(p.checkNothingLost(ctx, t), p.giveUpUndo(ctx, t), p.checkSourceStopped(ctx, t))
+	}
+	if r.IsOutdatedPrimary() && !p.AllowDamage {
+		return r.Refusal()
 	}
 	if err := t.promotable(); err != nil {
 		return err
@@ -165,23 +161,32 @@ func (p promotion) prepare(ctx context.Context, t *table) (err error) {
 		return err
 	}
 	t.document = r.Document
+	inCatalog := t.point.Metadata
+	switch {
+	case t.inCut != "" && t.inCut != inCatalog:
+		err = p.goBackToCut(ctx, t)
+	case t.inCut != "" || t.wouldSync:
+	case t.isBehindFence() && !p.AllowDamage:
+		err = p.goOnToFence(ctx, t)
+	default:
+		err = p.checkLastPublished(ctx, t)
+	}
+	if err != nil {
+		return err
+	}
 	version := *r.Pointer
-	if t.inCut != "" && t.inCut != t.point.Metadata {
-		if err := p.goBackToCut(ctx, t); err != nil {
-			return err
-		}
+	if t.point.Metadata != inCatalog {
 		version = catalog.Pointer{Location: t.point.Metadata}
-	} else if t.inCut == "" && !t.wouldSync {
-		if err := p.checkLastPublished(ctx, t); err != nil {
-			return err
-		}
 	}
 	if err := t.examine(ctx, p.Site, version, p.AllowDamage); err != nil {
 		return err
 	}
 	if (p.Planned || p.lossless[t.Table]) && !t.wouldSync && (t.source.Err != nil || !t.source.Has(t.point)) {
 		wayOn := "without --planned it is promoted as it is"
-		if t.isGuarded() {
+		switch {
+		case r.State == replica.Held || r.State == replica.Diverged:
+			wayOn = fmt.Sprintf("it cannot be synced first (%v), and %s", r.Refusal(), wayOn)
+		case t.isGuarded():
 			wayOn = "a guard keeps it from being synced first, which --despite-guard does all the same, and " + wayOn
 		}
 		return fmt.Errorf("it cannot be shown to lose nothing, as a planned switchover must; %s. %s",

@@ -19,6 +19,7 @@ const releaseReason = "released by an operator"
 
 // Releaser ends holds and pins.
 type Releaser struct {
+	Destination replica.Destination
 	// Guard pins end on a table that is not held. DropPins ends them along with a hold, and KeepPins never.
 	DropPins, KeepPins bool
 	// Pin, if set, is the one pin to end. The hold and all others stay.
@@ -142,7 +143,8 @@ func (o Releaser) release(ctx context.Context, result *Release, dryRun bool) err
 			if err := record(pin.Ending(releaseReason)); err != nil {
 				return err
 			}
-			result.dropped(pin)
+			result.PinsDropped = append(result.PinsDropped, reportOf(pin))
+			o.warnOfEnd(ctx, result, pin)
 		case isGuard, pin.Kind == replica.LegalPin:
 			result.PinsKept = append(result.PinsKept, reportOf(pin))
 		}
@@ -160,14 +162,19 @@ func sameHold(hold *ledger.Mark) func(ledger.Summary) error {
 	}
 }
 
-func (r *Release) dropped(pin replica.Pin) {
-	r.PinsDropped = append(r.PinsDropped, reportOf(pin))
-	switch pin.Kind {
-	case replica.RestorePin, replica.DrillPin:
-		r.Warn("if the table %s still exists, under any name, the next prune may make it unreadable", pin.Reason)
-	case replica.GroupPin:
-		r.Warn("until the group %s has a new cut, a prune may leave it none to be promoted by", pin.Label)
-	default:
+// warnOfEnd says what rests on a pin.
+func (o Releaser) warnOfEnd(ctx context.Context, result *Release, pin replica.Pin) {
+	if pin.Kind == replica.GroupPin {
+		result.Warn("until the group %s has a new cut, a prune may leave it none to be promoted by", pin.Label)
+	}
+	if !pin.KeepsClone() {
+		return
+	}
+	switch found, err := o.Destination.LocatePinned(ctx, result.replica, pin); {
+	case err != nil:
+		result.Warn("if the table %s still exists, under any name, the next prune may make it unreadable", pin.Reason)
+	case found != nil:
+		result.Warn("the table %s still rests on that pin, and the next prune may make it unreadable", found.Name)
 	}
 }
 

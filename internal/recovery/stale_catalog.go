@@ -43,3 +43,21 @@ func (p promotion) checkLastPublished(ctx context.Context, t *table) error {
 	return fmt.Errorf("the catalog has gone back to an earlier version than the last, which is of %s; bring that back with "+
 		"`icemirror restore %s --at 0s`, or promote the earlier one with --allow-damage", describePoint(*last), t.argument())
 }
+
+// isBehindFence reports whether the catalog has an earlier version than a promotion has chosen.
+func (t *table) isBehindFence() bool {
+	r := t.replica
+	if r.State != replica.Promoting || !r.AtPoint {
+		return false
+	}
+	fenced, known, _ := r.Ledger.Point(r.Summary().Promoted.Metadata)
+	return known && fenced.Version > r.Point.Version
+}
+
+func (p promotion) goOnToFence(ctx context.Context, t *table) error {
+	if err := t.take(ctx, p.Destination, t.replica.Summary().Promoted.Metadata); err != nil {
+		return fmt.Errorf("the catalog has gone back from the version that was promoted, and --allow-damage promotes the one that it has: %w", err)
+	}
+	t.Warn("the catalog had gone back from the version that was promoted, which is promoted again")
+	return nil
+}

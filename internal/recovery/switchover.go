@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
@@ -18,7 +17,6 @@ func (t *table) reachable() bool { return t.Open() && t.source.Err == nil }
 
 // lookAtSource takes the first look at each table's source, against which a later one shows whether it still moves.
 func (p promotion) lookAtSource(ctx context.Context, tables []*table) {
-	unreplicated := sync.OnceValue(func() map[string]catalog.Name { return p.unreplicated(ctx) })
 	byPriority(tables, p.selected.Display.Count("asking the source", len(tables)), func(t *table) error {
 		r := t.replica
 		t.source = p.firstLook(ctx, r)
@@ -26,15 +24,60 @@ func (p promotion) lookAtSource(ctx context.Context, tables []*table) {
 		if t.source.Err == nil {
 			t.firstSeen = new(t.source.Pointer)
 		}
-		if !errors.Is(t.source.Err, catalog.ErrNotFound) || r.State.IsPromoted() {
-			return nil
-		}
-		// It is not gone if the source has it under a name with no replica yet.
-		if name, renamed := unreplicated()[r.Summary().Origin.UUID]; renamed {
-			return fmt.Errorf("the source has renamed it to %s; run `icemirror sync` and promote again, or give --without-source", name)
-		}
 		return nil
 	})
+	p.refuseRenamed(ctx, tables)
+}
+
+// refuseRenamed keeps a table from passing for dropped or re-created while the source has it under another name.
+func (p promotion) refuseRenamed(ctx context.Context, tables []*table) {
+	isGone := func(t *table) bool { return t.Open() && errors.Is(t.source.Err, catalog.ErrNotFound) }
+	names := p.selected.WithoutReplica()
+	if len(names) == 0 && !slices.ContainsFunc(tables, isGone) {
+		return
+	}
+	var suspects []*table
+	for _, t := range tables {
+		moved := t.reachable() && t.lacksCommits()
+		if moved {
+			names = append(names, t.replica.Source)
+		}
+		if (moved || isGone(t)) && !t.replica.State.IsPromoted() {
+			suspects = append(suspects, t)
+		}
+	}
+	if len(suspects) == 0 {
+		return
+	}
+	// Of two names for one table, the later counts. That is the replica's own, if it still has the table.
+	found := p.selected.Source.Identify(ctx, names)
+	for _, t := range suspects {
+		if name, known := found[t.replica.Summary().Origin.UUID]; known && name.String() != t.replica.Source.String() {
+			t.Fail(fmt.Errorf("the source has renamed it to %s; run `icemirror sync` and promote again, or give --without-source", name))
+		}
+	}
+}
+
+// checkSourceStopped is for a table that is a primary already, whose source may have gone on without it.
+func (p promotion) checkSourceStopped(ctx context.Context, t *table) error {
+	if !t.replica.Owned {
+		return nil
+	}
+	seen := p.selected.Source.Look(ctx, t.replica.Source)
+	if seen.Err != nil {
+		return nil
+	}
+	written := t.replica.SourceWritten(seen.Document, seen.Pointer)
+	if written.IsZero() {
+		return nil
+	}
+	err := fmt.Errorf("it is a primary already, and lacks a commit that the source took at %s; stop the source's writers, "+
+		"and `icemirror failback %s --dry-run` shows what would be set aside", replica.Stamp(written), t.argument())
+	if p.Planned {
+		return err
+	}
+	t.Warn("%v", err)
+	return nil
 }
 
 // firstLook reads the metadata only if nothing else shows that the source is the replica's own.
@@ -47,19 +90,6 @@ func (p promotion) firstLook(ctx context.Context, r *replica.Replica) replica.Si
 		return replica.Sighting{Err: errors.New("this config's source is not its own")}
 	}
 	return seen
-}
-
-// unreplicated gives the names of the selected source tables that have no replica, by each identity that a replica may know them by.
-func (p promotion) unreplicated(ctx context.Context) map[string]catalog.Name {
-	names := map[string]catalog.Name{}
-	for _, name := range p.withoutReplica {
-		if seen := p.selected.Source.Look(ctx, name); seen.Err == nil {
-			for _, identity := range seen.Document.Identities() {
-				names[identity] = name
-			}
-		}
-	}
-	return names
 }
 
 // catchUp syncs a unit whose source answers, and refuses it if that has moved by the time given.

@@ -161,6 +161,15 @@ func (d Destination) Locate(ctx context.Context, r *Replica, c Clone) (*Found, e
 	return found, err
 }
 
+// LocatePinned is Locate for the table that a restore's or a drill's pin is for.
+func (d Destination) LocatePinned(ctx context.Context, r *Replica, pin Pin) (*Found, error) {
+	clone, err := r.CloneOf(pin)
+	if err != nil {
+		return nil, err
+	}
+	return d.Locate(ctx, r, clone)
+}
+
 // LocateAll is Locate for a clone whose point may be gone. It then cannot be told from the replica's other clones, so it finds them all.
 func (d Destination) LocateAll(ctx context.Context, r *Replica, c Clone) (all []Found, _ error) {
 	found, err := d.Locate(ctx, r, c)

@@ -1,13 +1,8 @@
 package replica
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/icemirror/icemirror/internal/replica/ledger"
 )
 
 // State is where a replica stands in its life. The spellings are promised to scripts.
@@ -69,11 +64,6 @@ type stage struct {
 
 const waysBack = "to take its commits to the source, run `icemirror failback TABLE`, and then `icemirror failback TABLE --finish`; " +
 	"if the writers never left the source, run `icemirror promote TABLE --undo`"
-
-// withoutPoints takes the place of a refusal that would name a restore, if there is nothing to restore.
-const withoutPoints = "the catalog has a version that was erased or given up, as after it is put back from a backup, " +
-	"and no recovery point is left; copy out what you need of it, drop the replica from its catalog without purging, " +
-	"and run `icemirror sync SOURCE`"
 
 var lifecycle = map[State]stage{
 	NoReplica: {
@@ -194,118 +184,4 @@ func (s State) Moves() map[Action]State { return maps.Clone(lifecycle[s].moves) 
 // IsPromoted reports whether a promotion has begun and not ended. The files then belong to the table's writers.
 func (s State) IsPromoted() bool {
 	return slices.Contains([]State{Promoting, Promoted, PromotedByHand, PromotedLost, FailingBack, Finishing}, s)
-}
-
-// Refusal is a state that does not allow what was asked. Its text ends with the way on.
-type Refusal struct {
-	State  State
-	Reason string
-}
-
-func (r *Refusal) Error() string { return r.Reason }
-
-// Refuse words a state for the replica with these names. Detail may be empty.
-func Refuse(state State, source, table, detail string) *Refusal {
-	row := lifecycle[state]
-	is := strings.ReplaceAll(row.is, "TABLE", table)
-	if detail != "" {
-		is += ": " + detail
-	}
-	return &Refusal{State: state, Reason: is + "; " + withNames(row.wayOn, source, table)}
-}
-
-func withNames(commands, source, table string) string {
-	return strings.NewReplacer("SOURCE", Argument(source), "TABLE", Argument(table)).Replace(commands)
-}
-
-// Next is the first command that the state's way on names.
-func (s State) Next(source, table string) string {
-	for i, text := range strings.Split(lifecycle[s].wayOn, "`") {
-		// A way on may quote a config key too.
-		if quoted := i%2 == 1; quoted && strings.HasPrefix(text, "icemirror ") {
-			return withNames(text, source, table)
-		}
-	}
-	return ""
-}
-
-// Allows returns nil if the replica's state allows the action, and otherwise its Refusal.
-func (r *Replica) Allows(action Action) error {
-	row := lifecycle[r.State]
-	if _, moves := row.moves[action]; moves || slices.Contains(row.stays, action) {
-		return nil
-	}
-	return r.Refusal()
-}
-
-// Refusal says how the replica stands, and what leads on from there.
-func (r *Replica) Refusal() error {
-	if r.State == Retiring || r.State == Retired {
-		return r.Err
-	}
-	if r.State == Replaced && IsDropped(r.Summary()) && r.Pointer == nil {
-		return &Refusal{State: Replaced, Reason: fmt.Sprintf("%s; `icemirror restore %s --at TIME --as NAME` brings back what was replicated of it",
-			droppedReason, Argument(r.Name.String()))}
-	}
-	if errors.Is(r.Err, ErrReceiptsGone) {
-		// It names its own way on.
-		return fmt.Errorf("%w%.0w", &Refusal{State: r.State, Reason: r.Err.Error()}, r.Err)
-	}
-	if r.State == Diverged && r.known().IsAheadOf(r.Ledger) {
-		return refuseAhead(r.Name)
-	}
-	if (r.State == Diverged || r.State == Unreadable) && r.hasNoPoints() {
-		return &Refusal{State: r.State, Reason: withNames(withoutPoints, r.Source.String(), r.Name.String())}
-	}
-	if r.Err != nil {
-		row := Refuse(r.State, r.Source.String(), r.Name.String(), r.Err.Error())
-		return fmt.Errorf("%w%.0w", row, r.Err)
-	}
-	var detail string
-	switch current := r.currentSnapshot(); {
-	case r.State == Held:
-		detail = r.Summary().Hold.Reason
-	case r.State == Diverged && current != nil && (r.Point == nil || r.Point.SnapshotID == nil || *r.Point.SnapshotID != *current):
-		detail = fmt.Sprintf("snapshot %d", *current)
-	}
-	return Refuse(r.State, r.Source.String(), r.Name.String(), detail)
-}
-
-// NotPromoted refuses a replica whose receipts record a promotion. As the check of an Append, it orders the two.
-func NotPromoted(summary ledger.Summary) error {
-	if summary.Promoted == nil {
-		return nil
-	}
-	source, table := namesIn(summary)
-	return Refuse(Promoted, source, table, "")
-}
-
-// Writable is NotPromoted, and refuses a held replica too.
-func Writable(summary ledger.Summary) error {
-	if summary.Hold == nil || summary.Promoted != nil {
-		return NotPromoted(summary)
-	}
-	source, table := namesIn(summary)
-	if IsRetired(summary) {
-		// To a pass it is one more hold.
-		refusal := &Refusal{State: Held, Reason: Refuse(Retired, source, table, retiredOn(summary)).Reason}
-		return fmt.Errorf("%w%.0w", refusal, ErrRetired)
-	}
-	return Refuse(Held, source, table, summary.Hold.Reason)
-}
-
-func namesIn(summary ledger.Summary) (source, table string) {
-	if summary.Published == nil {
-		return summary.Origin.Source, summary.Origin.Source
-	}
-	return summary.Published.Source.Table, summary.Published.Table
-}
-
-// Argument quotes a name so that a command which holds it can be pasted into a shell.
-func Argument(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/=@"
-	if strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -61,7 +61,7 @@ func TestPinsKeepTheNamesThatWereStored(t *testing.T) {
 
 func TestEachStatesNextStepIsACommand(t *testing.T) {
 	for _, state := range replica.States() {
-		if next := state.Next("s.a", "s.a"); next != "" && !strings.HasPrefix(next, "icemirror ") {
+		if next := state.Next("", "s.a", "s.a"); next != "" && !strings.HasPrefix(next, "icemirror ") {
 			t.Errorf("%s leads to %q", state, next)
 		}
 	}

@@ -230,3 +230,20 @@ func CheckSourceUp(ctx context.Context, source catalog.Reader) error {
 	}
 	return nil
 }
+
+// Identify gives the names of some tables, by each identity that a replica may know them by. It leaves out those that cannot be read.
+func (p *Probe) Identify(ctx context.Context, names []catalog.Name) map[string]catalog.Name {
+	identities := Map(names, func(name catalog.Name) []string {
+		if seen := p.Look(ctx, name); seen.Err == nil {
+			return seen.Document.Identities()
+		}
+		return nil
+	})
+	found := map[string]catalog.Name{}
+	for i, name := range names {
+		for _, identity := range identities[i] {
+			found[identity] = name
+		}
+	}
+	return found
+}

@@ -149,6 +149,9 @@ func (r *Replica) SourceWritten(source Document, at catalog.Pointer) time.Time {
 		}
 		return written.UTC()
 	}
+	if r.IsOutdatedPrimary() {
+		return written.UTC()
+	}
 	promoted := r.known().Stored
 	if fence := r.Summary().Promoted; fence != nil {
 		promoted = fence.Time

@@ -152,3 +152,13 @@ func (s Selection) SourcesOf(name catalog.Name) []selection.Table {
 func (s Selection) IsSpelledOut(source catalog.Name) bool {
 	return slices.ContainsFunc(s.selector.Tables.Named(), func(table selection.Table) bool { return table.Source.String() == source.String() })
 }
+
+// WithoutReplica returns the source names of the selected tables that have none.
+func (s Selection) WithoutReplica() (names []catalog.Name) {
+	for _, r := range s.Tables {
+		if r.State == NoReplica {
+			names = append(names, r.Source)
+		}
+	}
+	return names
+}

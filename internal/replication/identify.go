@@ -174,10 +174,19 @@ func (s *run) readDestination(ctx context.Context, name catalog.Name, at catalog
 		return document, temporaryRefusal{refusal}
 	case replica.IsLost(err) && inside:
 		// A failure, which a repair may end at any time, and no refusal that is to be remembered.
-		reason := replica.Refuse(replica.Unreadable, s.sourceName, name.String(), err.Error()).Reason
-		return document, fmt.Errorf("%s%.0w%.0w", reason, err, replica.ErrUnreadable)
+		return document, fmt.Errorf("%s%.0w%.0w", s.whyUnreadable(ctx, name, at, err), err, replica.ErrUnreadable)
 	}
 	return document, fmt.Errorf("read the metadata of the destination's %s: %w", name, err)
+}
+
+// whyUnreadable asks the receipts in the lost file's folder, since the way on depends on whether they know that file.
+func (s *run) whyUnreadable(ctx context.Context, name catalog.Name, at catalog.Pointer, err error) string {
+	receipts := uri.Join(uri.Dir(uri.Dir(at.Location)), ledger.FolderName)
+	r := replica.Replica{Ledger: s.to.Ledger(receipts), Source: s.Source, Name: name}
+	if s.to.Inspect(ctx, &r); r.State == replica.Unreadable {
+		return r.Refusal().Error()
+	}
+	return replica.Refuse(replica.Unreadable, s.sourceName, name.String(), err.Error()).Reason
 }
 
 func (s *run) recognise(ctx context.Context, name catalog.Name, t *target, document replica.Document) error {

@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/icemirror/icemirror/internal/catalog"
@@ -10,8 +11,24 @@ import (
 	"github.com/icemirror/icemirror/internal/replica/watch"
 )
 
-// rowOf works a table out from the catalogs and the receipts.
-func rowOf(ctx context.Context, r *replica.Replica, selected replica.Selection, looks watch.Looks) Table {
+// renamedTo begins the Reason of a table that only seems Dropped.
+const renamedTo = "the source has renamed it to "
+
+// inspection works tables out from the catalogs and the receipts.
+type inspection struct {
+	selected replica.Selection
+	looks    watch.Looks
+	// newNames has the selected tables with no replica, by identity. It is asked only when a name has gone from the source.
+	newNames func() map[string]catalog.Name
+}
+
+func newInspection(ctx context.Context, selected replica.Selection, looks watch.Looks) inspection {
+	return inspection{selected, looks, sync.OnceValue(func() map[string]catalog.Name {
+		return selected.Source.Identify(ctx, selected.WithoutReplica())
+	})}
+}
+
+func (in inspection) rowOf(ctx context.Context, r *replica.Replica) Table {
 	row := Table{
 		Name: r.Source.String(), Replica: r.Name.String(), State: StateOf(r.State), Lifecycle: r.State, RPOSeconds: r.Settings.RPO.Seconds(),
 	}
@@ -36,17 +53,34 @@ func rowOf(ctx context.Context, r *replica.Replica, selected replica.Selection, 
 	}
 	switch {
 	case r.TakesWrites():
-		if seen := selected.Source.Look(ctx, r.Source); seen.Err == nil {
-			row.SourceWritten = r.SourceWritten(seen.Document, seen.Pointer)
-		}
+		row.SourceWritten = in.sourceWritten(ctx, r)
 	case row.State == Promoted:
 	case r.Err == nil && (r.InCatalog() || r.Point == nil):
-		row.measure(ctx, r, selected, r.LastLook(looks))
+		row.measure(ctx, r, in.selected, r.LastLook(in.looks))
 	default:
 		// No version is known to be readable at the destination.
 		row.Unknown = true
 	}
+	if row.State == Dropped {
+		if name, renamed := in.newNames()[row.UUID]; renamed {
+			row.Reason = renamedTo + name.String() + ", and the next sync gives the replica that name too"
+		}
+	}
 	return row
+}
+
+// sourceWritten is for a promoted table. A rename at the source must not hide its writers.
+func (in inspection) sourceWritten(ctx context.Context, r *replica.Replica) time.Time {
+	seen := in.selected.Source.Look(ctx, r.Source)
+	if origin := r.Summary().Origin; origin != nil && errors.Is(seen.Err, catalog.ErrNotFound) {
+		if name, renamed := in.newNames()[origin.UUID]; renamed {
+			seen = in.selected.Source.Look(ctx, name)
+		}
+	}
+	if seen.Err != nil {
+		return time.Time{}
+	}
+	return r.SourceWritten(seen.Document, seen.Pointer)
 }
 
 // firstPublish is the time of the oldest recovery point.

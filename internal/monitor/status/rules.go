@@ -25,7 +25,7 @@ func (t *Table) wayOn() string {
 	if t.Lifecycle == "" {
 		return ""
 	}
-	return t.Lifecycle.Next(t.Name, t.replicaName())
+	return t.Lifecycle.Next(t.Reason, t.Name, t.replicaName())
 }
 
 func inLifecycle(states ...replica.State) func(*Table, *Report) (string, string) {
@@ -50,6 +50,9 @@ func (t *Table) bothWritten(*Report) (text, next string) {
 	if t.State != Promoted || t.SourceWritten.IsZero() {
 		return "", ""
 	}
+	if t.Lifecycle == replica.PromotedByHand {
+		return "the source is a primary too, and took a commit at " + replica.Stamp(t.SourceWritten) + " that this table lacks; " + t.Reason, t.wayOn()
+	}
 	return "the source took a commit at " + replica.Stamp(t.SourceWritten) + ", after the replica was promoted; " +
 		"stop one side's writers. A failback sets the source's new commits aside in a table of their own, " +
 		"and `promote --undo` does so with the destination's", t.command("failback") + " --dry-run"
@@ -63,6 +66,10 @@ func (t *Table) damaged(*Report) (text, next string) {
 			what += ", and " + Count(damage.Count-1, "more finding")
 		}
 		text = fmt.Sprintf("report %d found damage (%s), and no check since has found it gone", damage.Report, what)
+		if t.Lifecycle == replica.Unreadable {
+			// A repair cannot make a file that no receipt knows.
+			return text, t.wayOn()
+		}
 		return text, damage.Remedy
 	}
 	// A verification also fails a replica that is diverged or has lost its name, which is a problem of its own while it lasts.
@@ -106,7 +113,9 @@ func (t *Table) failing(*Report) (text, next string) {
 
 func (t *Table) noReplica(r *Report) (text, next string) {
 	switch {
-	case !t.lacksReplica() || t.Lifecycle == "" && t.State != Seeding || t.has(IsUnsupported) || t.has(IsDiverged) || t.has(Failing):
+	case !t.lacksReplica() || t.Lifecycle == "" && t.State != Seeding:
+		return "", ""
+	case slices.ContainsFunc([]Kind{IsUnsupported, IsDiverged, IsHeld, ReplicaLost, Failing}, t.has):
 		return "", ""
 	case t.SourceDown:
 		return "it has no replica, so it is lost if the source is", ""
@@ -138,6 +147,9 @@ func (t *Table) drillFailed(*Report) (text, next string) {
 func (t *Table) dropped(*Report) (text, next string) {
 	if t.State != Dropped {
 		return "", ""
+	}
+	if strings.HasPrefix(t.Reason, renamedTo) {
+		return t.Reason, "icemirror sync"
 	}
 	return cmp.Or(t.Reason, DroppedReason), t.command("promote") + " --dry-run"
 }

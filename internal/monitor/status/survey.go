@@ -29,16 +29,10 @@ func (s Survey) Report(ctx context.Context, args []string) (all Report, err erro
 	if err != nil && !errors.Is(err, ErrNoReplicator) && s.Warn != nil {
 		s.Warn(s.Config.Redactor().Redact(err.Error()) + "; this is worked out from the catalogs")
 	}
-	if err == nil {
-		// A check that has only just ended may be news to the replicator.
-		ctx, cancel := context.WithTimeout(ctx, s.Selector.Source.Timeout)
-		defer cancel()
-		follower := report.Follower{Chain: report.ChainOf(s.Selector.Destination)}
-		if standings, err := follower.Update(ctx); err == nil && follower.Head() > all.ReportsRead {
-			all.ShowStandings(standings, s.Config.Drill.Every)
+	if err != nil || !s.bringUpToDate(ctx, &all) {
+		if all, err = s.workOut(ctx, args); err != nil {
+			return Report{}, err
 		}
-	} else if all, err = s.workOut(ctx, args); err != nil {
-		return Report{}, err
 	}
 	together := all.trippedTogether()
 	if err := all.keep(args); err != nil {
@@ -46,6 +40,27 @@ func (s Survey) Report(ctx context.Context, args []string) (all Report, err erro
 	}
 	all.assessAmong(together)
 	return all, nil
+}
+
+// bringUpToDate adds the checks that have only just ended, and may be news to the replicator.
+// It reports false if someone has changed a table since, as by a promotion or a retirement.
+func (s Survey) bringUpToDate(ctx context.Context, all *Report) bool {
+	ctx, cancel := context.WithTimeout(ctx, s.Selector.Source.Timeout)
+	defer cancel()
+	follower := report.Follower{Chain: report.ChainOf(s.Selector.Destination)}
+	standings, err := follower.Update(ctx)
+	if err != nil || follower.Head() <= all.ReportsRead {
+		return true
+	}
+	all.ShowStandings(standings, s.Config.Drill.Every)
+	for i := range all.Tables {
+		for _, last := range all.Tables[i].Standing(standings).Last {
+			if last.Kind.HasOperator() && last.Number > all.ReportsRead {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (s Survey) workOut(ctx context.Context, args []string) (Report, error) {
@@ -65,11 +80,12 @@ func (s Survey) workOut(ctx context.Context, args []string) (Report, error) {
 		all.Unselected = CountUnselected(ctx, s.Selector.Tables, selected.Source)
 	}
 	owned := slices.DeleteFunc(slices.Clone(selected.Tables), func(r *replica.Replica) bool { return !r.Owned })
+	inspected := newInspection(ctx, selected, looks)
 	readLock := LockReader(ctx, s.Selector.Destination)
 	done := selected.Display.Count("assessing", len(owned))
 	all.Add(replica.Map(owned, func(r *replica.Replica) Table {
 		defer done(1)
-		row := rowOf(ctx, r, selected, looks)
+		row := inspected.rowOf(ctx, r)
 		if r.Point != nil {
 			row.Lock = readLock(r.Ledger)
 		}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/iceberg/scan"
 	"github.com/icemirror/icemirror/internal/recovery/script"
@@ -71,7 +73,7 @@ func (r *rehearsal) scan(ctx context.Context) (detail string, err error) {
 	}
 	r.noteReader("icemirror")
 	r.rows, r.Rows, r.Checked.Totals.RowsDigest = &rows, &rows.Rows, rows.Sum
-	return fmt.Sprintf("%d rows", rows.Rows), nil
+	return english.Plural(int(rows.Rows), "row", ""), nil
 }
 
 func (r *rehearsal) write(ctx context.Context) (string, error) {
@@ -109,7 +111,7 @@ func (r *rehearsal) readBack(ctx context.Context) (string, error) {
 	if rows.Rows != r.rows.Rows+1 {
 		return "", fmt.Errorf("%w: one row was added to %d, and %d came back", errWrong, r.rows.Rows, rows.Rows)
 	}
-	return fmt.Sprintf("%d rows", rows.Rows), nil
+	return english.Plural(int(rows.Rows), "row", ""), nil
 }
 
 func (r *rehearsal) runCheck(ctx context.Context) (string, error) {

@@ -35,10 +35,7 @@ func (t *table) findOld(ctx context.Context) error {
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return fmt.Errorf("read the source: %w", err)
 	}
-	// To create it again beside itself would give two tables one UUID and the same files.
-	renamed, searchErr := source.Search(ctx, func(found replica.Found) bool {
-		return found.Is(origin) && found.Properties[metadata.Receipts] != r.Folder()
-	})
+	renamed, searchErr := t.searchSource(ctx)
 	switch {
 	case renamed != nil:
 		t.old = renamed
@@ -54,6 +51,14 @@ func (t *table) findOld(ctx context.Context) error {
 		t.Warn("make sure that the source has not renamed it, since not all of its tables could be searched: %v", searchErr)
 	}
 	return nil
+}
+
+// searchSource looks for the table under any name. To create it again beside itself would give two tables one UUID and the same files.
+func (t *table) searchSource(ctx context.Context) (*replica.Found, error) {
+	origin := t.replica.Summary().Origin
+	return t.op.Source.Search(ctx, func(found replica.Found) bool {
+		return found.Is(origin) && found.Properties[metadata.Receipts] != t.replica.Folder()
+	})
 }
 
 // oldFollows reports whether a failback has made the old primary a replica of this table.

@@ -74,6 +74,9 @@ func (s *sourceRestore) findSource(ctx context.Context) error {
 	if named, err := s.op.Source.Find(ctx, r.Source); replica.IsLost(err) && named.Pointer.Location != "" {
 		s.at = &named.Pointer
 		s.Warn("the source's metadata file is lost or damaged, so what it held beyond the replica cannot be kept: %v", err)
+		if err := s.findBehindNamesake(ctx, named.Pointer); err != nil {
+			return err
+		}
 	} else if err := s.findOld(ctx); errors.Is(err, errAnotherTable) {
 		return fmt.Errorf("the source's %s is now another table; rename or drop that one, and run this again", r.Source)
 	} else if err != nil {
@@ -96,6 +99,17 @@ func (s *sourceRestore) findSource(ctx context.Context) error {
 			"restore the point with --as, and copy its rows with an engine", r.Source)
 	}
 	s.Warn("the source has no such table, so it is created in %s; what was never replicated is not in it", r.Summary().Origin.Location)
+	return nil
+}
+
+// findBehindNamesake is for a name whose metadata file is lost. In another folder, that may be another table's.
+func (s *sourceRestore) findBehindNamesake(ctx context.Context, lost catalog.Pointer) (err error) {
+	if uri.Within(lost.Location, s.replica.Summary().Origin.Location) {
+		return nil
+	}
+	if s.old, err = s.searchSource(ctx); replica.UnlessDenied(err) != nil && !replica.IsLost(err) {
+		return fmt.Errorf("whether the source has %s under another name cannot be told: %w", s.replica.Source, err)
+	}
 	return nil
 }
 

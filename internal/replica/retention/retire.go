@@ -97,11 +97,34 @@ func (p *prune) checkPins(ctx context.Context) error {
 			return errors.New(p.describePin(pin))
 		case pin.Kind == replica.SuccessorPin && p.holds(pin):
 			return errors.New("a sync is giving its name to another table's replica; run this again in a minute")
-		case pin.KeepsClone() && (p.lastsUntil(pin.Until) || !p.isDropped(ctx, pin)):
-			return fmt.Errorf("%s; %s", p.describePin(pin), p.ifItIsGone(pin))
+		case pin.KeepsClone():
+			if err := p.checkCloneGone(ctx, pin); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// checkCloneGone offers to end the pin only if its table is not known to be there.
+func (p *prune) checkCloneGone(ctx context.Context, pin replica.Pin) error {
+	switch found, err := p.destination.LocatePinned(ctx, &p.replica, pin); {
+	case err != nil:
+		return fmt.Errorf("%s; whether it still exists, under any name, cannot be told (%v); %s", p.describePin(pin), err, p.ifItIsGone(pin))
+	case found == nil && p.lastsUntil(pin.Until):
+		return fmt.Errorf("%s; %s", p.describePin(pin), p.ifItIsGone(pin))
+	case found == nil:
+		return nil
+	case pin.Kind == replica.DrillPin && found.Name.String() == pin.Reason:
+		return errors.New(p.describePin(pin))
+	default:
+		return p.refuseShared(found.Name)
+	}
+}
+
+func (p *prune) refuseShared(table catalog.Name) error {
+	return fmt.Errorf("the table %s shares its files; copy out what you need of it, %s, and run %s",
+		table, p.destination.HowToDrop("it", table), p.again())
 }
 
 // checkUnshared looks for the tables that no pin tells of.
@@ -118,8 +141,7 @@ func (p *prune) checkUnshared(ctx context.Context) error {
 			shares = err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(contents)), inFolder)
 		}
 		if shares {
-			return fmt.Errorf("the table %s shares its files; copy out what you need of it, %s, and run %s",
-				table.Name, p.destination.HowToDrop("it", table.Name), p.again())
+			return p.refuseShared(table.Name)
 		}
 	}
 	return nil

@@ -50,11 +50,7 @@ func (p *prune) hasLeft(group string) bool {
 
 // isDropped reports whether the catalog surely lacks the restored table that a pin is for, under any name.
 func (p *prune) isDropped(ctx context.Context, pin replica.Pin) bool {
-	var found *replica.Found
-	clone, err := p.replica.CloneOf(pin)
-	if err == nil {
-		found, err = p.destination.Locate(ctx, &p.replica, clone)
-	}
+	found, err := p.destination.LocatePinned(ctx, &p.replica, pin)
 	if err != nil {
 		p.result.Warn("the pin %s stays, because its table may still exist: %v; %s", pin.Name(), err, p.ifItIsGone(pin))
 	}
