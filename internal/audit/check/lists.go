@@ -11,12 +11,17 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/icemirror/icemirror/internal/iceberg/manifest"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 )
 
-const openLists = 32
+const (
+	openLists = 32
+	// listGrowth is how many times a manifest's weight a list of the same size has. It is decoded whole, and compresses well.
+	listGrowth = 8
+)
 
 // manifestPair is all that the lists say of one manifest.
 type manifestPair struct {
@@ -69,6 +74,7 @@ func (r *run) readLists(ctx context.Context, v *version) []*manifestPair {
 	seen := map[key]bool{}
 	var group errgroup.Group
 	group.SetLimit(openLists)
+	memory := semaphore.NewWeighted(openBytes)
 	for _, snapshot := range v.read.Snapshots {
 		if !r.wants(v.read, snapshot.ID) {
 			r.skip("snapshots other than the current one", "they were not asked for", "")
@@ -94,7 +100,12 @@ func (r *run) readLists(ctx context.Context, v *version) []*manifestPair {
 			if paths := r.files.key(path + "\x00" + from); !seen[paths] {
 				seen[paths] = true
 				group.Go(func() error {
-					r.readList(ctx, set, path, from)
+					record, _ := r.receipt(path)
+					room := weight(listGrowth * record.Size)
+					if memory.Acquire(ctx, room) == nil {
+						defer memory.Release(room)
+						r.readList(ctx, set, path, from)
+					}
 					return nil
 				})
 			}
