@@ -40,7 +40,7 @@ func (s *run) followRename(ctx context.Context, t *target, registrations []ledge
 		if err := s.register(ctx, t, t.Summary().Origin); err != nil {
 			return err
 		}
-		if err := s.rename(ctx, *former); !errors.Is(err, catalog.ErrUnsupported) {
+		if err := s.rename(ctx, t, *former); !errors.Is(err, catalog.ErrUnsupported) {
 			return err
 		}
 	}
@@ -99,14 +99,36 @@ func (s *run) formerAt(ctx context.Context, t *target, text string) (*formerName
 }
 
 // rename always ends the attempt, since the pointers tell best what happened.
-func (s *run) rename(ctx context.Context, former formerName) error {
+func (s *run) rename(ctx context.Context, t *target, former formerName) error {
 	err := s.to.Catalog.Rename(ctx, former.name, s.Destination)
+	if err == nil {
+		if err := s.giveBackIfAnothers(ctx, t, former); err != nil {
+			return err
+		}
+	}
 	if err != nil && !errors.Is(err, catalog.ErrConflict) {
 		if now, _ := s.to.Load(ctx, s.Destination); now == nil {
 			return fmt.Errorf("destination catalog: rename %s to %s: %w", former.name, s.Destination, err)
 		}
 	}
 	return errors.Join(replica.ErrChanged, err)
+}
+
+// giveBackIfAnothers follows a rename, which no catalog makes conditional: a new table's replica may just have taken the former name.
+func (s *run) giveBackIfAnothers(ctx context.Context, t *target, former formerName) error {
+	now, err := s.to.Load(ctx, s.Destination)
+	if err != nil || now == nil || now.Same(former.at) {
+		return err
+	}
+	document, err := s.to.Read(ctx, s.Destination, *now)
+	if err != nil || document.Properties[metadata.Receipts] == t.Folder() {
+		return err
+	}
+	if err := s.to.Catalog.Rename(ctx, s.Destination, former.name); err != nil {
+		return fmt.Errorf("destination catalog: another table had just taken the name %s, and is called %s now; rename it back: %w",
+			former.name, s.Destination, err)
+	}
+	return nil
 }
 
 // publishBeside serves a catalog that cannot give a name to another table. The replica that has the name is renamed, and not dropped.

@@ -1,9 +1,12 @@
 package replication_test
 
 import (
+	"cmp"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/recovery"
 	"github.com/icemirror/icemirror/internal/replication"
@@ -28,6 +31,31 @@ func TestOneSyncFollowsARenameAndANewTableUnderTheOldName(t *testing.T) {
 	}
 	p.Expect("s.backup", first.State())
 	p.Expect("s.a", second.State())
+}
+
+func TestARenameThatMovesAnotherTableIsTakenBack(t *testing.T) {
+	p := passtest.New(t)
+	first := p.Table("s.a", tabletest.Options{})
+	first.Append(1)
+	p.Sync("s.a", replication.Synced)
+	first.Rename(p.Name("s.backup"))
+	other := tabletest.New(t, p.Disk, p.Destination.Warehouse+"/other", tabletest.Options{})
+	before, direct := p.Pointer("s.a"), p.Destination.Catalog.Catalog
+	var once sync.Once
+	p.Destination.Catalog.Intercept(func(op string, _ catalog.Name, proceed func() error) (err error) {
+		if op == "rename" {
+			once.Do(func() {
+				_, err = direct.Swap(t.Context(), p.Name("s.a"), catalog.Pointer{Location: before}, catalog.Version{Location: other.MetadataLocation()})
+			})
+		}
+		return cmp.Or(err, proceed())
+	})
+
+	p.Sync("s.backup", replication.Synced)
+	p.Expect("s.backup", first.State())
+	if now := p.Pointer("s.a"); now != other.MetadataLocation() {
+		t.Errorf("s.a points at %s", now)
+	}
 }
 
 func TestATableMadeInPlaceOfAPromotedOneIsNotToBeDropped(t *testing.T) {
