@@ -55,10 +55,9 @@ func (p *process) accountsFor(at place, results []result) bool {
 		if lastLevel(r.Table) == lastLevel(at.name) {
 			return true
 		}
-		if v := p.before[p.config.atDestination(r.Table)]; v != nil && v.err != nil && p.world.called[tableName{uuid, lastLevel(r.Table)}] {
-			return true
-		}
-		return same(p.before[p.config.atSource(r.Table)]) || same(p.before[p.config.atDestination(r.Table)])
+		source, destination := p.before[p.config.atSource(r.Table)], p.before[p.config.atDestination(r.Table)]
+		isLost := destination == nil && source == nil || destination != nil && destination.err != nil
+		return same(source) || same(destination) || isLost && p.world.called[tableName{uuid, lastLevel(r.Table)}]
 	})
 }
 

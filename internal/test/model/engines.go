@@ -67,6 +67,10 @@ func (w *world) write(at place, what string, skew time.Duration, commits ...func
 	if skew != 0 {
 		what += fmt.Sprintf(", by a clock that is off by %s", skew)
 	}
+	// A commit gives the product no reason to look at a name that it has never heard of.
+	if owner := w.owners[before.Folder]; owner != nil && w.unknown[at] == before.location && owner.names[at] != before.UUID {
+		w.unknown[at] = w.at(at).location
+	}
 	w.notePromotedCommit(at)
 	w.say("%s: %s: %s", at, what, w.describe(w.at(at)))
 	w.afterPeople()
