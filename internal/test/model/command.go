@@ -79,18 +79,18 @@ func (w *world) rehearse(c *config, args []string) {
 func (p *process) differsOnlyInCredit(other *process) bool {
 	summary := func(of *process) (words []string, versions int) {
 		for _, r := range of.output().Tables {
-			if r.Versions > 0 && r.Files == 0 {
+			if r.Status == "pruned" && r.Files == 0 {
 				r.Status = "unchanged"
 			}
 			words = append(words, r.Table+" "+r.Status)
-			versions += r.Versions
+			versions += r.Versions + r.Markers
 		}
 		slices.Sort(words)
 		return words, versions
 	}
 	words, versions := summary(p)
 	otherWords, otherVersions := summary(other)
-	return versions == otherVersions && slices.Equal(words, otherWords)
+	return versions > 0 && versions == otherVersions && slices.Equal(words, otherWords)
 }
 
 func (w *world) blamesOurDoing(text string) bool {

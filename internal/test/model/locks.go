@@ -109,7 +109,12 @@ func ransom(w *world, c *config) {
 	}
 	w.attacked = false
 	for at, was := range lost {
-		if now := w.at(at); !sameSnapshots(was, now) || !now.whole() {
+		now := w.at(at)
+		if now == nil {
+			// A sync may have renamed it, and not lived to record that.
+			now = w.look().find(func(other place, v *version) bool { return other.site == s && v.isReplica() && v.Folder == was.Folder })
+		}
+		if !sameSnapshots(was, now) || !now.whole() {
 			w.violate("a table did not survive an attack", "%s was %s, and is %s", at, w.describe(was), w.describe(now))
 		}
 	}

@@ -66,6 +66,7 @@ type result struct {
 	} `json:"findings"`
 	Files     int      `json:"files_deleted"`
 	Versions  int      `json:"versions_deleted"`
+	Markers   int      `json:"markers_deleted"`
 	Pins      []pin    `json:"pins"`
 	StillHeld []string `json:"still_held"`
 }

@@ -120,6 +120,14 @@ func (all view) where(test func(place, *version) bool) []place {
 	return places
 }
 
+// find returns the first table that passes a test, or nil.
+func (all view) find(test func(place, *version) bool) *version {
+	if places := all.where(test); len(places) > 0 {
+		return all[places[0]]
+	}
+	return nil
+}
+
 func (all view) in(s *site, namespace string) []place {
 	return all.where(func(p place, _ *version) bool { return p.in(s, namespace) })
 }
