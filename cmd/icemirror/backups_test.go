@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/recovery"
 	"github.com/icemirror/icemirror/internal/test/passtest"
@@ -146,4 +147,18 @@ func TestPromotingAgainAfterABackupTakesTheVersionThatWasPromoted(t *testing.T) 
 
 	n.run(0, promoteLine).says(t, "gone back")
 	n.expectRows(n.Destination, ordersTable, n.orders.Rows())
+}
+
+func TestAnErasedFileUnderAFormerNameDoesNotStopANewCopy(t *testing.T) {
+	n := newIncident(t, "sales.*", "")
+	backup := n.open(n.Destination, ordersTable).MetadataLocation()
+	n.orders.Rename(n.Name("sales.archive"))
+	n.run(0, "sync")
+	n.run(0, "retire sales.archive --reason request --yes")
+	_, err := n.Destination.Catalog.Create(t.Context(), n.Name(ordersTable), catalog.Version{Location: backup})
+	must(t, err)
+
+	n.run(0, "release sales.archive --yes")
+	n.run(0, "sync")
+	n.expectRows(n.Destination, "sales.archive", n.orders.Rows())
 }

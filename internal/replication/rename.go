@@ -90,6 +90,10 @@ func (s *run) formerAt(ctx context.Context, t *target, text string) (*formerName
 		if errors.As(err, new(*replica.Refusal)) || err == nil && document.Properties[metadata.Receipts] != t.Folder() {
 			return nil, nil
 		}
+		// Nor is a lost file under a name that the replica has left, which a backup may bring back.
+		if errors.Is(err, replica.ErrUnreadable) && last != nil && last.Table != text {
+			return nil, nil
+		}
 	}
 	found, err := s.identify(ctx, name, *at)
 	if err != nil {
