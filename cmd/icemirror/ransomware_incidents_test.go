@@ -80,3 +80,21 @@ func TestARepairMendsTheRegistrationOfATableThatTheCatalogHasLost(t *testing.T) 
 	v.run(0, "restore sales.orders --register --yes")
 	v.expectState(ordersTable, want)
 }
+
+func TestTheRegistrationOfATableThatWasFirstCopiedWithoutLocksIsLocked(t *testing.T) {
+	v := newMemoryVault(t)
+	v.Table(ordersTable, tabletest.Options{}).Append(1)
+	v.run(0, "sync")
+	v.Table(linesTable, tabletest.Options{}).Append(1)
+	v.configure("", `tables: ["*"]`)
+	v.run(0, "sync")
+	v.configure(lockedFor, `tables: ["*"]`)
+	v.run(0, "sync")
+	want := v.read(v.pointer(linesTable))
+
+	before := v.Moment()
+	v.Attack(ordersTable)
+	v.loseAllButTheBucket()
+	v.run(0, "verify --repair --as-of "+before)
+	v.expectState(linesTable, want)
+}

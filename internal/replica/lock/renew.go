@@ -171,10 +171,14 @@ func (r *renewal) confirmReceipt(ctx context.Context, l *ledger.Ledger, receipt 
 	found, err := parallel.Map(ctx, requestsAtOnce, paths, func(ctx context.Context, path string) (store.Lock, error) {
 		return r.confirm(ctx, path, "")
 	})
+	r.noteUnlocked(found)
+	return err
+}
+
+func (r *renewal) noteUnlocked(found []store.Lock) {
 	for _, lock := range found {
 		r.foundUnlocked = r.foundUnlocked || lock.Until.IsZero()
 	}
-	return err
 }
 
 // isOurs keeps a forged receipt from having us lock files elsewhere.

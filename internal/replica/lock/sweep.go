@@ -62,12 +62,13 @@ func (r *renewal) sweep(ctx context.Context, folder string, covered record, choo
 }
 
 func (r *renewal) lockAll(ctx context.Context, versions []version) error {
-	_, err := parallel.Map(ctx, requestsAtOnce, versions, func(ctx context.Context, v version) (store.Lock, error) {
+	found, err := parallel.Map(ctx, requestsAtOnce, versions, func(ctx context.Context, v version) (store.Lock, error) {
 		if r.Again || Wanted(r.Destination.Lock, v.Created).Covers(r.wanted) {
 			return r.confirm(ctx, v.path, v.ID)
 		}
 		return r.wanted, r.extend(ctx, v.path, v.ID)
 	})
+	r.noteUnlocked(found)
 	return err
 }
 
