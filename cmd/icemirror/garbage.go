@@ -11,7 +11,7 @@ const (
 	// usualGarbage is how far a heap of middling size may grow between two collections.
 	usualGarbage = 64 << 20
 	// roomyGarbage is the same for one that is mostly pointers, as when thousands of tables are selected.
-	roomyGarbage = 192 << 20
+	roomyGarbage = 128 << 20
 	// mostGCPercent keeps a small heap small.
 	mostGCPercent = 400
 )

@@ -11,7 +11,7 @@ func TestTheCollectorsShareFollowsTheHeap(t *testing.T) {
 		"before the first collection": {0, 0, 400},
 		"a small heap":                {8 * mib, 8 * mib, 400},
 		"a middling heap":             {64 * mib, 10 * mib, 100},
-		"a large selection":           {64 * mib, 48 * mib, 225},
+		"a large selection":           {64 * mib, 48 * mib, 200},
 		"metadata files":              {600 * mib, 0, 33},
 		"many idle tables":            {600 * mib, 480 * mib, 60},
 		"pointers among the garbage":  {600 * mib, 900 * mib, 66},
