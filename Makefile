@@ -85,7 +85,7 @@ bench: build
 HISTORIES ?= 2000
 CRASH_HISTORIES ?= 500
 KILLS ?= 200
-SEED ?= 0
+SEED ?= 1
 
 .PHONY: soak
 soak:
