@@ -170,7 +170,7 @@ func (r restoration) pickBeforeCommit(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
-	points, err := t.replica.Ledger.Points()
+	points, err := t.replica.Points()
 	if err != nil {
 		return err
 	}

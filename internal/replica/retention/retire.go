@@ -110,7 +110,7 @@ func (p *prune) checkPins(ctx context.Context) error {
 func (p *prune) checkCloneGone(ctx context.Context, pin replica.Pin) error {
 	switch found, err := p.destination.LocatePinned(ctx, &p.replica, pin); {
 	case err != nil:
-		return fmt.Errorf("%s; whether it still exists, under any name, cannot be told (%v); %s", p.describePin(pin), err, p.ifItIsGone(pin))
+		return fmt.Errorf("%s; whether it still exists, under any name, cannot be told (%w); %s", p.describePin(pin), err, p.ifItIsGone(pin))
 	case found == nil && p.lastsUntil(pin.Until):
 		return fmt.Errorf("%s; %s", p.describePin(pin), p.ifItIsGone(pin))
 	case found == nil:
