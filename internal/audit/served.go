@@ -32,6 +32,18 @@ func (t *table) checkServed(ctx context.Context) error {
 	return nil
 }
 
+// tellStaleCatalog is silent in a rewind, for which judgeState calls the same a problem.
+func (t *table) tellStaleCatalog(ctx context.Context) {
+	if t.goesBack() || t.replica.State == replica.Retired {
+		return
+	}
+	stale, err := t.Destination.StaleCatalog(ctx, t.replica)
+	t.fail(err)
+	if stale {
+		t.notice(replica.StaleCatalogCode, "", t.replica.StaleCatalogNotice())
+	}
+}
+
 // checkView gives notices and no problems, since only an engine knows for sure what SQL means.
 func (t *table) checkView(ctx context.Context) {
 	if !t.replica.InCatalog() || t.promoted() {

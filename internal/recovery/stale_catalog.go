@@ -31,17 +31,15 @@ func (t *table) describeLost(lost *replica.Found) string {
 
 // checkLastPublished refuses an older version than the destination has, as after the catalog was put back from a backup.
 func (p promotion) checkLastPublished(ctx context.Context, t *table) error {
-	r := t.replica
-	last := r.Summary().Published
-	if !r.AtPoint || last == nil || last.Version <= r.Point.Version || r.Summary().Promoted != nil || p.AllowDamage {
+	if p.AllowDamage {
 		return nil
 	}
-	// A pass that is under way makes the pointer look old too.
-	if now, err := p.Destination.Load(ctx, r.Name); now == nil || !now.Same(*r.Pointer) {
+	if stale, err := p.Destination.StaleCatalog(ctx, t.replica); !stale {
 		return err
 	}
+	last := *t.replica.Summary().Published
 	return fmt.Errorf("the catalog has gone back to an earlier version than the last, which is of %s; bring that back with "+
-		"`icemirror restore %s --at 0s`, or promote the earlier one with --allow-damage", describePoint(*last), t.argument())
+		"`icemirror restore %s --at 0s`, or promote the earlier one with --allow-damage", describePoint(last), t.argument())
 }
 
 // isBehindFence reports whether the catalog has an earlier version than a promotion has chosen.

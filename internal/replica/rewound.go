@@ -86,9 +86,3 @@ func refuseAhead(name catalog.Name) *Refusal {
 	return &Refusal{State: Diverged, Reason: fmt.Sprintf("the replica has %s; to set that version aside, run `icemirror restore %s --at 0s`, "+
 		"and then `icemirror release %[2]s`; to keep it, run %s", laterVersion, Argument(name.String()), laterTime)}
 }
-
-// IsBehindReceipts reports whether the catalog points at an earlier recovery point than the last that was published.
-func (r *Replica) IsBehindReceipts() bool {
-	summary := r.Summary()
-	return r.AtPoint && summary.Promoted == nil && summary.Published != nil && summary.Published.Version > r.Point.Version
-}

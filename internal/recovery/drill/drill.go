@@ -162,6 +162,11 @@ func (r *rehearsal) run(ctx context.Context) error {
 	if r.replica.State == replica.Diverged {
 		r.note(report.Notice, "diverged", "the replica has "+r.replica.Divergence()+"; the last version on record was drilled")
 	}
+	if stale, err := r.Destination.StaleCatalog(ctx, r.replica); err != nil {
+		return err
+	} else if stale {
+		r.note(report.Notice, replica.StaleCatalogCode, r.replica.StaleCatalogNotice())
+	}
 	r.point = *r.replica.Point
 	r.Checked.Identity = report.Identify(r.replica.Summary(), &r.point)
 	r.measureLag(ctx)
