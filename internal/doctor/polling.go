@@ -53,6 +53,10 @@ func (e *exam) checkPolling(ctx context.Context, tables []selection.Table, hasDe
 			fmt.Sprintf("%s; a poll-rate of %d is too low to keep %s within the rpo", detail, rate, polled),
 			fmt.Sprintf("raise poll-rate to %d, which polls each twice within its rpo, or give the less urgent tables a longer rpo",
 				forecast.LeastRate))
+	case rate > 0 && rate < forecast.StartRate:
+		e.note("polling", Warning,
+			fmt.Sprintf("%s; a poll-rate of %d is too low to keep the rpo when `run` starts, and polls every table by itself", detail, rate),
+			fmt.Sprintf("raise poll-rate to %d, which adds no calls for the tables that listings watch", forecast.StartRate))
 	case rate > 0 && rate < forecast.FullRate:
 		e.note("polling", OK, fmt.Sprintf("%s; a poll-rate of %d meets every rpo, and it would take %d to poll at every interval",
 			detail, rate, forecast.FullRate), "")

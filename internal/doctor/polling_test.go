@@ -26,6 +26,8 @@ func TestPollingIsPricedAndHeldToTheRPO(t *testing.T) {
 		"denied":     {catalog: "glue", denied: true, rate: 23, status: Warning, says: "glue:GetTables"},
 		"one by one": {status: Warning, says: "2,592,000,000 to the destination's; to poll 10,000 tables one by one takes 1000 calls"},
 		"limited":    {rate: 23, status: OK, says: "59,616,000 to the destination's"},
+		"slow start": {catalog: "glue", rate: 22, status: Warning, says: "raise poll-rate to 23"},
+		"listed":     {catalog: "glue", rate: 23, status: OK, says: "25,920,000 to the destination's"},
 		"too slow":   {rate: 22, status: Warning, says: "raise poll-rate to 23"},
 	} {
 		t.Run(name, func(t *testing.T) {

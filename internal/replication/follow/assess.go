@@ -39,6 +39,9 @@ func (l *Loop) Excerpt(wanted func(*status.Table) bool) status.Report {
 		*row = status.Table{}
 		t.edit(func() {
 			t.show(row, all.Time)
+			if t.changedBy > 0 {
+				all.ReportsRead = min(all.ReportsRead, t.changedBy-1)
+			}
 			if g.Config.Destination.Lock.IsOn() {
 				row.Lock = t.locks.shown(g)
 			}

@@ -109,6 +109,11 @@ func (p *part) conclude(ctx context.Context) (now passEnd) {
 	}
 	p.readReceipts(ctx)
 	p.settle(state == status.InSync && lagKnown)
+	p.edit(func() {
+		if p.changedBy == p.answers {
+			p.changedBy = 0
+		}
+	})
 	return now
 }
 

@@ -19,6 +19,8 @@ type Forecast struct {
 	// FullRate is the poll-rate that polls each of those at its interval.
 	// LeastRate polls each twice within its rpo, so that a commit has the other half in which to be copied.
 	FullRate, LeastRate int
+	// StartRate is LeastRate for when every table is polled by itself: at the start, and while the listings fail.
+	StartRate int
 }
 
 // ListingCost gives the calls that a catalog.PointerLister needs for a namespace with so many entries.
@@ -49,8 +51,9 @@ func ForecastIdle(cfg *config.Config, tables []selection.Table, atSource, atDest
 	isListed := func(key listingKey) bool { return costs[key.side] != nil && members[key] >= leastListed }
 
 	var listings, loads [len(sides)]float64
-	var full, least float64
+	var full, least, start float64
 	for _, table := range tables {
+		start += perSecond(max(table.Settings.Interval, table.Settings.RPO/2))
 		var interval time.Duration
 		for _, s := range sides {
 			if key := keyOf(s, table); !isListed(key) {
@@ -83,7 +86,7 @@ func ForecastIdle(cfg *config.Config, tables []selection.Table, atSource, atDest
 	}
 	forecast.Source = listings[source] + allowed*loads[source] + searchCalls*perSecond(slowInterval(cfg.Interval))
 	forecast.Destination = listings[destination] + allowed*loads[destination]
-	forecast.FullRate, forecast.LeastRate = roundUp(full), roundUp(least)
+	forecast.FullRate, forecast.LeastRate, forecast.StartRate = roundUp(full), roundUp(least), roundUp(start)
 	return forecast
 }
 

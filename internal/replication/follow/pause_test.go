@@ -20,10 +20,10 @@ func (r *rig) selectElsewhere(name string) (replica.Destination, replica.Selecti
 	return other.Destination, selected
 }
 
-func (r *rig) leaveReport(kind report.Kind, entry report.Table) {
+func (r *rig) leaveReport(kind report.Kind, entries ...report.Table) {
 	publisher, err := report.NewPublisher(r.config, r.Disk, "")
 	r.must(err)
-	_, err = publisher.Publish(r.tb.Context(), &report.Report{Kind: kind, Started: time.Now(), Tables: []report.Table{entry}})
+	_, err = publisher.Publish(r.tb.Context(), &report.Report{Kind: kind, Started: time.Now(), Tables: entries})
 	r.must(err)
 }
 

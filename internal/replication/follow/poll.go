@@ -33,6 +33,8 @@ type part struct {
 	// working is set once its pass has found something to do.
 	working atomic.Bool
 	result  replication.Result
+	// answers is what the table's changedBy was when the poll began.
+	answers int64
 }
 
 // startPoll starts a poll that has a place at a gate, and returns how many calls it makes to a catalog at least.
@@ -40,7 +42,9 @@ type part struct {
 func (l *Loop) startPoll(u *unit, place *gate) (calls int) {
 	p := &poll{Loop: l, unit: u, began: time.Now()}
 	for _, t := range u.members {
-		p.parts = append(p.parts, &part{poll: p, table: t, result: replication.Result{Status: replication.Failed}})
+		next := &part{poll: p, table: t, result: replication.Result{Status: replication.Failed}}
+		t.edit(func() { next.answers = t.changedBy })
+		p.parts = append(p.parts, next)
 		calls += t.callsOfPoll()
 	}
 	switch idle := u.mayStayIdle(); {
@@ -52,7 +56,7 @@ func (l *Loop) startPoll(u *unit, place *gate) (calls int) {
 		u.passDue = p.began.Add(jitter(passInterval(u.interval)))
 	}
 	ctx, interrupt := context.WithCancel(l.ctx)
-	u.interrupt, u.wanted, u.moved = interrupt, false, false
+	u.interrupt, u.wanted, u.moved, u.urgent = interrupt, false, false, false
 	p.admission.start(place)
 	l.running.Go(func() {
 		defer interrupt()

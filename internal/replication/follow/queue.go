@@ -11,7 +11,7 @@ import (
 
 // queues hold the units whose polls are due. Each has places of its own, so that a long queue delays no other.
 type queues struct {
-	// changed are known, from a listing, to have work to do. poll-rate does not hold them back.
+	// changed are known, from a listing or a report, to have work to do. poll-rate does not hold them back.
 	changed *queue
 	// onTime have come to their moment in the interval.
 	onTime *queue

@@ -2,13 +2,16 @@ package follow
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config"
 	"github.com/icemirror/icemirror/internal/monitor/status"
+	"github.com/icemirror/icemirror/internal/recovery"
 	"github.com/icemirror/icemirror/internal/test/tabletest"
 )
 
@@ -104,6 +107,35 @@ func TestTheRateHoldsBackNoCommitThatTheSourcesListingShows(t *testing.T) {
 			table.Append(1)
 			wait(r.config.Interval)
 			r.Expect("s.busy", table.State())
+		}
+	})
+}
+
+func TestTheRateDoesNotHoldBackWhatAnOperatorHasChanged(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.config.Interval, r.config.PollRate = time.Second, 1
+		r.emptyTables("s", 30)
+		r.start()
+		wait(2 * time.Minute)
+		_, selected := r.selectElsewhere("s.*")
+		var entries []report.Table
+		for _, paused := range recovery.PauseAll(t.Context(), selected, "attack", false) {
+			entries = append(entries, paused.Entry())
+		}
+		r.Destination.Catalog.Intercept(func(_ string, _ catalog.Name, proceed func() error) error {
+			time.Sleep(reportsEvery)
+			return proceed()
+		})
+		r.leaveReport(report.Pause, entries...)
+
+		wait(reportsEvery)
+		if read := r.loop.Report().ReportsRead; read != 0 {
+			t.Errorf("report %d counts as read while the polls are under way", read)
+		}
+		wait(4 * reportsEvery)
+		all := r.loop.Report()
+		if all.ReportsRead != 1 || slices.ContainsFunc(all.Tables, func(row status.Table) bool { return row.State != status.Held }) {
+			t.Errorf("not all show the pause: %+v", all)
 		}
 	})
 }

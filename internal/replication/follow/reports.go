@@ -51,21 +51,28 @@ func (l *Loop) takeStandings(ctx context.Context, g *generation, standings repor
 	}
 	for _, t := range l.tables {
 		row := t.status()
-		if lastChange(row.Standing(standings)) != lastChange(row.Standing(earlier)) {
+		now, before := row.Standing(standings), row.Standing(earlier)
+		if change := lastOf(now, report.Kind.HasOperator); change != lastOf(before, report.Kind.HasOperator) {
+			t.edit(func() { t.reported, t.changedBy = true, change })
+			l.pollAtOnce(t.polledBy)
+		} else if lastOf(now, isDrill) != lastOf(before, isDrill) {
+			// It may have left a pin.
 			t.edit(func() { t.reported = true })
 			l.pollNow(t.polledBy, false)
 		}
-		if verified := string(report.Verify); row.Standing(standings).Last[verified].Number != row.Standing(earlier).Last[verified].Number {
+		if verified := string(report.Verify); now.Last[verified].Number != before.Last[verified].Number {
 			// A repair renews locks.
 			t.edit(func() { t.locks.read = time.Time{} })
 		}
 	}
 }
 
-// lastChange is the number of the last report of a command that may change a replica's role or its pins.
-func lastChange(standing report.Standing) (number int64) {
+func isDrill(kind report.Kind) bool { return kind == report.Drill }
+
+// lastOf is the number of the last report of some kinds.
+func lastOf(standing report.Standing, wanted func(report.Kind) bool) (number int64) {
 	for _, last := range standing.Last {
-		if last.Kind == report.Drill || last.Kind.HasOperator() {
+		if wanted(last.Kind) {
 			number = max(number, last.Number)
 		}
 	}

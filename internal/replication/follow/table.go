@@ -41,6 +41,8 @@ type table struct {
 	receiptsRead time.Time
 	// reported says that another command has worked on the replica since then.
 	reported bool
+	// changedBy is the number of the report of an operator's command that no poll has taken in yet, or zero.
+	changedBy int64
 	// inSync is when the source was last seen to have nothing that the replica lacks.
 	inSync time.Time
 	// judged is the source's pointer for which row.SourceWritten was worked out, if the table is promoted.

@@ -41,6 +41,8 @@ type unit struct {
 	passDue time.Time
 	// wanted says that a pass was asked for since the last poll began, and moved that a listing showed a change.
 	wanted, moved bool
+	// urgent says that the pass which is wanted does not wait for poll-rate.
+	urgent bool
 }
 
 // unitKey has either a group or a table's name.
@@ -77,6 +79,14 @@ func (l *Loop) pollNow(u *unit, restart bool) {
 		l.queues.early.add(u)
 	case u.interrupt != nil && restart:
 		u.interrupt()
+	}
+}
+
+// pollAtOnce gives a pass to a unit that an operator has changed. Until then, its status may name the wrong primary.
+func (l *Loop) pollAtOnce(u *unit) {
+	u.wanted, u.urgent = true, true
+	if u.interrupt == nil && l.units[u.unitKey] == u {
+		l.queues.changed.add(u)
 	}
 }
 
@@ -128,7 +138,7 @@ func (l *Loop) afterPoll(u *unit, due time.Time) {
 	u.settled = !slices.ContainsFunc(u.members, func(t *table) bool { return !t.isSettled() })
 	switch {
 	case l.units[u.unitKey] != u || l.ctx.Err() != nil:
-	case u.moved && u.settled:
+	case u.urgent || u.moved && u.settled:
 		l.queues.changed.add(u)
 	case u.wanted || due.IsZero():
 		l.pollNow(u, false)
