@@ -14,6 +14,7 @@ import (
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/config/selection"
 	"github.com/icemirror/icemirror/internal/iceberg/keyring"
+	"github.com/icemirror/icemirror/internal/iceberg/limit"
 	"github.com/icemirror/icemirror/internal/parallel"
 	"github.com/icemirror/icemirror/internal/replica"
 	"github.com/icemirror/icemirror/internal/replication"
@@ -153,6 +154,8 @@ func (e *exam) tableAdvice(result replication.Result) string {
 	case errors.Is(err, keyring.ErrKey):
 		return "give each side a kms section whose credentials may use its key, " +
 			"as docs/reference/encryption.md shows, or " + exclusion(result.Table)
+	case errors.Is(err, limit.ErrExceeded):
+		return "bring it within the limit, which docs/reference/limits.md describes, or " + exclusion(result.Table)
 	case errors.Is(err, store.ErrArchived):
 		return "restore the table's files from the archive tier"
 	case errors.Is(err, catalog.ErrUnsupported):

@@ -2,10 +2,10 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 )
 
@@ -80,7 +80,7 @@ func (r *Report) countTables() string {
 	var parts []string
 	for _, verdict := range worstFirst {
 		if counts[verdict] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], outcomes[verdict]))
+			parts = append(parts, humanize.Comma(int64(counts[verdict]))+" "+outcomes[verdict])
 		}
 	}
 	if len(parts) == 0 {

@@ -80,7 +80,8 @@ func (q *search) explain(rule matchedRule, failures []*folder) error {
 	if levels := rule.Example().Levels(); rule.Exact() && q.known(levels) {
 		return fmt.Errorf("%w: it is a namespace; write %s for its tables", ErrNoMatch, label(levels))
 	}
-	return fmt.Errorf("%w in the source catalog; check the spelling and the catalog's settings", ErrNoMatch)
+	return fmt.Errorf("%w in the source catalog; check the spelling and the catalog's settings, "+
+		"or if it was renamed or dropped, change that in tables", ErrNoMatch)
 }
 
 // matchedRule is a rule with the first entry that it matches, and the first that it would if case did not count. Either may be nil.
