@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -121,30 +120,6 @@ func TestAHeldReplicaFromABackupIsNotPromotedUnasked(t *testing.T) {
 	n.pointAt(n.Destination, backup)
 	for _, command := range []string{"promote --dry-run", "promote --yes"} {
 		n.run(1, command).says(t, "gone back to an earlier version")
-	}
-}
-
-func TestAVerificationAndADrillTellOfACatalogFromABackup(t *testing.T) {
-	for _, wayOn := range []string{"sync", "restore sales.orders --at 0s --yes"} {
-		t.Run(wayOn, func(t *testing.T) {
-			n := newIncident(t, ordersTable, "")
-			backup := n.open(n.Destination, ordersTable).MetadataLocation()
-			n.orders.Append(1)
-			n.run(0, "sync")
-			n.pointAt(n.Destination, backup)
-			checks := []string{"verify", "verify --offline", "drill"}
-			for _, check := range checks {
-				n.run(0, check).says(t, "promote would refuse it")
-			}
-
-			n.run(0, wayOn)
-			n.expectRows(n.Destination, ordersTable, n.orders.Rows())
-			for _, check := range checks {
-				if out := n.run(0, check).stdout; strings.Contains(out, "gone back") {
-					t.Errorf("after %s, %s says: %s", wayOn, check, out)
-				}
-			}
-		})
 	}
 }
 

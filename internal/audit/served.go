@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/icemirror/icemirror/internal/audit/check"
+	"github.com/icemirror/icemirror/internal/audit/report"
 	"github.com/icemirror/icemirror/internal/catalog"
 	"github.com/icemirror/icemirror/internal/iceberg/metadata"
 	"github.com/icemirror/icemirror/internal/replica"
@@ -32,15 +33,24 @@ func (t *table) checkServed(ctx context.Context) error {
 	return nil
 }
 
-// tellStaleCatalog is silent in a rewind, for which judgeState calls the same a problem.
-func (t *table) tellStaleCatalog(ctx context.Context) {
-	if t.goesBack() || t.replica.State == replica.Retired {
+// checkCatalogIsCurrent is silent in a rewind, where judgeState holds the catalog against the receipts of that time.
+func (t *table) checkCatalogIsCurrent(ctx context.Context) {
+	if t.goesBack() {
 		return
 	}
 	stale, err := t.Destination.StaleCatalog(ctx, t.replica)
 	t.fail(err)
-	if stale {
-		t.notice(replica.StaleCatalogCode, "", t.replica.StaleCatalogNotice())
+	if stale != "" {
+		t.entry.Findings = append(t.entry.Findings, report.Finding{Severity: report.Problem, Code: replica.StaleCatalogCode, Message: stale})
+	}
+	if t.replica.State != replica.Promoted && t.replica.State != replica.FailingBack {
+		return
+	}
+	// Only a notice, since the file may be of a commit that failed, or that is under way.
+	if lost, err := t.Destination.LostCommit(ctx, t.replica); err != nil {
+		t.skip("Whether the catalog has lost commits to the promoted table: %v.", err)
+	} else if lost != nil {
+		t.notice(replica.StaleCatalogCode, lost.Pointer.Location, t.replica.DescribeLost(lost))
 	}
 }
 

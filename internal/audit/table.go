@@ -75,7 +75,7 @@ func (t *table) examine(ctx context.Context, last bool) (settled bool) {
 	t.tellOlderVersions()
 	t.checkReceipts(ctx)
 	t.judgeState()
-	t.tellStaleCatalog(ctx)
+	t.checkCatalogIsCurrent(ctx)
 	t.lookAtSource(ctx)
 	pointer := t.pointer()
 	if pointer == nil {

@@ -137,7 +137,11 @@ func (p promotion) goBackToCut(ctx context.Context, t *table) error {
 		return fmt.Errorf("it was written to or restored apart from its group, and the cut would undo that; restore the group, or %s",
 			splitHint)
 	}
-	t.Warn("it ran ahead of its group, and goes back from the version of %s", replica.Stamp(replica.Committed(ahead)))
+	if inCut, known, _ := t.replica.Ledger.Point(t.inCut); known && inCut.Version > ahead.Version {
+		t.Warn("the catalog had gone back from its group's cut, which is promoted")
+	} else {
+		t.Warn("it ran ahead of its group, and goes back from the version of %s", replica.Stamp(replica.Committed(ahead)))
+	}
 	if err := t.take(ctx, p.Destination, t.inCut); err != nil {
 		return err
 	}

@@ -30,6 +30,7 @@ func (r Restorer) Register(ctx context.Context, selected replica.Selection, file
 			err = run.registerPoint(ctx, t, t.replica.Point.Metadata)
 		default:
 			t.leaveAsItIs()
+			err = run.warnIfStale(ctx, t)
 		}
 		if err == nil && t.Open() {
 			run.maintain(ctx, t)

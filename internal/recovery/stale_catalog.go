@@ -17,16 +17,11 @@ func (p promotion) checkNothingLost(ctx context.Context, t *table) error {
 	case err != nil:
 		t.Warn("cannot tell whether the catalog has lost commits to the promoted table: %v", err)
 	case lost != nil && (p.AllowDamage || !t.Open()):
-		t.Warn("%s", t.describeLost(lost))
+		t.Warn("%s", t.replica.DescribeLost(lost))
 	case lost != nil:
-		return fmt.Errorf("%s; --allow-damage promotes it without them", t.describeLost(lost))
+		return fmt.Errorf("%s; --allow-damage promotes it without them", t.replica.DescribeLost(lost))
 	}
 	return nil
-}
-
-func (t *table) describeLost(lost *replica.Found) string {
-	return fmt.Sprintf("it was written to as a primary, and the catalog lacks those commits; to bring them back, run "+
-		"`icemirror restore %s --register --metadata %s`", t.argument(), replica.Argument(lost.Pointer.Location))
 }
 
 // checkLastPublished refuses an older version than the destination has, as after the catalog was put back from a backup.
@@ -34,12 +29,11 @@ func (p promotion) checkLastPublished(ctx context.Context, t *table) error {
 	if p.AllowDamage {
 		return nil
 	}
-	if stale, err := p.Destination.StaleCatalog(ctx, t.replica); !stale {
+	stale, err := p.Destination.StaleCatalog(ctx, t.replica)
+	if stale == "" {
 		return err
 	}
-	last := *t.replica.Summary().Published
-	return fmt.Errorf("the catalog has gone back to an earlier version than the last, which is of %s; bring that back with "+
-		"`icemirror restore %s --at 0s`, or promote the earlier one with --allow-damage", describePoint(last), t.argument())
+	return fmt.Errorf("%s; --allow-damage promotes the earlier one", stale)
 }
 
 // isBehindFence reports whether the catalog has an earlier version than a promotion has chosen.
@@ -58,4 +52,13 @@ func (p promotion) goOnToFence(ctx context.Context, t *table) error {
 	}
 	t.Warn("the catalog had gone back from the version that was promoted, which is promoted again")
 	return nil
+}
+
+// warnIfStale is for a table that the catalog has, and that therefore needs no registering.
+func (r restoration) warnIfStale(ctx context.Context, t *table) error {
+	stale, err := r.Destination.StaleCatalog(ctx, t.replica)
+	if stale != "" {
+		t.Warn("%s", stale)
+	}
+	return err
 }

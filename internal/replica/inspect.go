@@ -267,6 +267,15 @@ func (r *Replica) hasSuccessor() bool {
 
 // hadSuccessor reports whether another replica took over the name, and has since been renamed or lost.
 func (d Destination) hadSuccessor(ctx context.Context, r *Replica) (bool, error) {
+	return d.rivalPublished(ctx, r, func(entry ledger.Registration, point state.Point) bool {
+		// Once the points under that name have been pruned, the acceptance still tells.
+		accepted := r.Summary().Accepted == entry.UUID
+		return (accepted || point.Table == entry.Table) && point.Published.After(r.Point.Published)
+	})
+}
+
+// rivalPublished reports whether another replica that was registered under the name has a point that matches.
+func (d Destination) rivalPublished(ctx context.Context, r *Replica, matches func(ledger.Registration, state.Point) bool) (bool, error) {
 	for _, entry := range r.rivals {
 		if entry.Table != r.Name.String() || d.CheckRegistered(entry.Receipts) != nil {
 			continue
@@ -283,12 +292,8 @@ func (d Destination) hadSuccessor(ctx context.Context, r *Replica) (bool, error)
 			// It may have been retired, and have no point left.
 			points = append(points, *last)
 		}
-		// Once the points under that name have been pruned, the acceptance still tells.
-		accepted := r.Summary().Accepted == entry.UUID
-		for _, point := range points {
-			if (accepted || point.Table == entry.Table) && point.Published.After(r.Point.Published) {
-				return true, nil
-			}
+		if slices.ContainsFunc(points, func(point state.Point) bool { return matches(entry, point) }) {
+			return true, nil
 		}
 	}
 	return false, nil

@@ -3,6 +3,7 @@ package replica
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -176,6 +177,12 @@ func (d Destination) LostCommit(ctx context.Context, r *Replica) (*Found, error)
 		return nil, err
 	}
 	return last, nil
+}
+
+// DescribeLost words a LostCommit, with the way on.
+func (r *Replica) DescribeLost(lost *Found) string {
+	return fmt.Sprintf("it was written to as a primary, and the catalog lacks those commits; to bring them back, run "+
+		"`icemirror restore %s --register --metadata %s`", Argument(r.Name.String()), Argument(lost.Pointer.Location))
 }
 
 // addsNothingTo reports whether a version is the other one, promoted or not.

@@ -26,6 +26,9 @@ type target struct {
 	predecessor *ledger.Ledger
 	// unconfirmed is the version at pointer, which a dry run would have recorded as the published one.
 	unconfirmed *state.Point
+	// recordEarlier is set if the catalog has gone back to an earlier version, and records that one as the published one.
+	// That hides the loss from a promotion, so it waits until the pass is about to make the loss good.
+	recordEarlier func(context.Context) error
 	// origin is set for a replica that has no receipts yet.
 	origin *state.Origin
 	// leftover is a former name that still points at this replica.
@@ -224,6 +227,13 @@ func (s *run) recognise(ctx context.Context, name catalog.Name, t *target, docum
 	if t.superseded || s.DryRun {
 		return nil
 	}
-	// A pass ended between its swap and the receipt for it, or someone went back to an earlier version.
-	return replica.Confirm(ctx, t.Ledger, point, at, replica.NoPublishSince(before))
+	confirm := func(ctx context.Context) error {
+		return replica.Confirm(ctx, t.Ledger, point, at, replica.NoPublishSince(before))
+	}
+	if last != nil && point.Version < last.Version {
+		t.recordEarlier = confirm
+		return nil
+	}
+	// A pass ended between its swap and the receipt for it.
+	return confirm(ctx)
 }

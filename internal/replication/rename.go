@@ -96,6 +96,9 @@ func (s *run) formerAt(ctx context.Context, t *target, text string) (*formerName
 		}
 	}
 	found, err := s.identify(ctx, name, *at)
+	if err == nil && found.recordEarlier != nil {
+		err = found.recordEarlier(ctx)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("under its former name %s: %w", name, err)
 	}

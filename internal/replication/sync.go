@@ -115,6 +115,12 @@ func (s *run) resolve(ctx context.Context, at *catalog.Pointer, source reading) 
 	if t, err = s.chooseTarget(ctx, current, version); err != nil {
 		return version, nil, err
 	}
+	if t.recordEarlier != nil {
+		if err := t.recordEarlier(ctx); err != nil {
+			return version, nil, err
+		}
+		s.result.show(t)
+	}
 	if uri.Within(version.Properties[metadata.Receipts], t.Folder()) {
 		s.warn("the source's table is as an unfinished failback left it, so its catalog may have been put back from a backup; " +
 			"`icemirror restore " + replica.Argument(s.name) + "` lists the later versions, and the source is a primary again once " +

@@ -25,7 +25,7 @@ var (
 	// deepDamage may show only against the source, or only in the rows.
 	deepDamage = []string{"differs", "wrong-deletes", "wrong-rows", "unreadable"}
 	// notDamage fails a run, and says nothing new of the replica's files.
-	notDamage = []string{Stands, "rpo-missed", "rto-missed", "diverged", "unregistered", "replaced"}
+	notDamage = []string{Stands, "rpo-missed", "rto-missed", "diverged", "unregistered", "replaced", "stale-catalog"}
 )
 
 // Latest is how a table came out in one report.

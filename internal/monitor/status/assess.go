@@ -32,6 +32,7 @@ const (
 	Damaged        Kind = "damaged"
 	NoPrimary      Kind = "no-primary"
 	ReplicaLost    Kind = "replica-lost"
+	StaleCatalog   Kind = "stale-catalog"
 	IsDiverged     Kind = "diverged"
 	IsHeld         Kind = "held"
 	IsPaused       Kind = "paused"
@@ -78,6 +79,7 @@ var rules = []rule{
 	{Damaged, true, "Damaged", (*Table).damaged},
 	{NoPrimary, true, "No primary", inLifecycle(replica.Promoting, replica.PromotedLost, replica.Finishing)},
 	{ReplicaLost, true, "The replica cannot be queried", inLifecycle(replica.Unregistered, replica.Unreadable)},
+	{StaleCatalog, false, "The catalog has gone back", (*Table).staleCatalog},
 	{IsDiverged, true, "Changed by someone else", inState(Diverged)},
 	{IsHeld, true, "Held", (*Table).held},
 	{IsPaused, false, "Paused", (*Table).paused},

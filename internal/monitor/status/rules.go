@@ -73,11 +73,19 @@ func (t *Table) damaged(*Report) (text, next string) {
 		return text, damage.Remedy
 	}
 	// A verification also fails a replica that is diverged or has lost its name, which is a problem of its own while it lasts.
-	stopped := t.State == Diverged || slices.Contains([]replica.State{replica.Unregistered, replica.PromotedLost}, t.Lifecycle)
+	stopped := t.State == Diverged || t.StaleCatalog != "" ||
+		slices.Contains([]replica.State{replica.Unregistered, replica.PromotedLost}, t.Lifecycle)
 	if last := t.Verification; last.Verdict == report.Fail && !stopped {
 		return fmt.Sprintf("the last verification (%s) failed, and none has passed since: %s", last.Level, last.Why), t.command("verify")
 	}
 	return "", ""
+}
+
+func (t *Table) staleCatalog(*Report) (text, next string) {
+	if t.StaleCatalog == "" || t.State != Behind {
+		return t.StaleCatalog, ""
+	}
+	return t.StaleCatalog, t.command("sync")
 }
 
 func (t *Table) sourceDown(*Report) (text, next string) {

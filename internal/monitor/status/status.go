@@ -47,7 +47,7 @@ type Report struct {
 	ListingError string `json:"listing_error,omitempty"`
 	// ReloadError says why the replicator still runs on an earlier config.
 	ReloadError string `json:"reload_error,omitempty"`
-	// ReportsRead is the number of the last report that a replicator has read.
+	// ReportsRead is the number of the last report that a replicator has read, and whose changes its rows show.
 	ReportsRead int64 `json:"reports_read,omitempty"`
 	// ReportsError says why the replicator does not know what verifications and drills have found.
 	ReportsError string  `json:"reports_error,omitempty"`
@@ -89,6 +89,8 @@ type Table struct {
 	Hold Hold `json:"hold,omitzero"`
 	// SourceDown says that the reason is the source as a whole.
 	SourceDown bool `json:"source_down,omitempty"`
+	// StaleCatalog says what the destination's catalog has lost, if it has gone back. Only a survey of the catalogs finds that.
+	StaleCatalog string `json:"stale_catalog,omitempty"`
 	// SourceWritten is the time of a commit that the source took after the replica was promoted.
 	SourceWritten time.Time `json:"source_written,omitzero"`
 

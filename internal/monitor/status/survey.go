@@ -88,6 +88,7 @@ func (s Survey) workOut(ctx context.Context, args []string) (Report, error) {
 		row := inspected.rowOf(ctx, r)
 		if r.Point != nil {
 			row.Lock = readLock(r.Ledger)
+			row.StaleCatalog, _ = s.Selector.Destination.StaleCatalog(ctx, r) // A verification fails on that error.
 		}
 		return row
 	}))

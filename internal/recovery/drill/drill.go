@@ -164,8 +164,8 @@ func (r *rehearsal) run(ctx context.Context) error {
 	}
 	if stale, err := r.Destination.StaleCatalog(ctx, r.replica); err != nil {
 		return err
-	} else if stale {
-		r.note(report.Notice, replica.StaleCatalogCode, r.replica.StaleCatalogNotice())
+	} else if stale != "" {
+		r.note(report.Problem, replica.StaleCatalogCode, stale)
 	}
 	r.point = *r.replica.Point
 	r.Checked.Identity = report.Identify(r.replica.Summary(), &r.point)
