@@ -8,7 +8,9 @@ import (
 )
 
 const (
-	// usualGarbage is how far a heap of middling size may grow between two collections.
+	// leastGarbage is how far a small heap may grow between two collections.
+	leastGarbage = 32 << 20
+	// usualGarbage is the same for one of middling size.
 	usualGarbage = 64 << 20
 	// roomyGarbage is the same for one that is mostly pointers, as when thousands of tables are selected.
 	roomyGarbage = 128 << 20
@@ -36,6 +38,6 @@ func adjustCollector(struct{}) {
 // gcPercent lets a large heap grow by a third. The part that holds pointers counts for more, since it is what a collection costs.
 func gcPercent(live, withPointers uint64) int {
 	withPointers = min(withPointers, live)
-	garbage := max((live+withPointers)/3, min(3*withPointers, roomyGarbage), usualGarbage)
+	garbage := max((live+withPointers)/3, min(3*withPointers, roomyGarbage), min(live, usualGarbage), leastGarbage)
 	return int(min(100*garbage/max(live, 1), mostGCPercent))
 }

@@ -10,6 +10,7 @@ func TestTheCollectorsShareFollowsTheHeap(t *testing.T) {
 	}{
 		"before the first collection": {0, 0, 400},
 		"a small heap":                {8 * mib, 8 * mib, 400},
+		"a few tables at a time":      {24 * mib, 4 * mib, 133},
 		"a middling heap":             {64 * mib, 10 * mib, 100},
 		"a large selection":           {64 * mib, 48 * mib, 200},
 		"metadata files":              {600 * mib, 0, 33},
