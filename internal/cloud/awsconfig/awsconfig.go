@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 
 	"github.com/icemirror/icemirror/internal/cloud/httpclient"
 )
@@ -70,6 +71,7 @@ func Load(ctx context.Context, props map[string]string, prefix string) (aws.Conf
 	}
 	options := []func(*config.LoadOptions) error{
 		config.WithHTTPClient(client),
+		config.WithAPIOptions([]func(*middleware.Stack) error{addPlainBody}),
 		config.WithLogger(logging.Nop{}),
 		config.WithRegion(get("region")),
 		config.WithSharedConfigProfile(get("profile-name")),
