@@ -177,10 +177,7 @@ func (t *table) applyRecording() {
 // sameService reports whether the record's grants are in the destination's own words.
 func (t *table) sameService() bool { return t.Service != nil && t.Service.Kind() == t.record.Service }
 
-// promoted is true only while both the receipts and the table say so.
-func (t *table) promoted() bool {
-	return t.replica.State == replica.Promoted || t.replica.State == replica.FailingBack
-}
+func (t *table) promoted() bool { return t.replica.State.IsFullyPromoted() }
 
 func (t *table) plan() plan {
 	p := plan{

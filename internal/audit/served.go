@@ -43,7 +43,7 @@ func (t *table) checkCatalogIsCurrent(ctx context.Context) {
 	if stale != "" {
 		t.entry.Findings = append(t.entry.Findings, report.Finding{Severity: report.Problem, Code: replica.StaleCatalogCode, Message: stale})
 	}
-	if t.replica.State != replica.Promoted && t.replica.State != replica.FailingBack {
+	if !t.replica.State.IsFullyPromoted() {
 		return
 	}
 	// Only a notice, since the file may be of a commit that failed, or that is under way.

@@ -84,7 +84,7 @@ func (p promotion) screen(ctx context.Context, t *table) error {
 		p.Destination.Recall(ctx, r)
 		defer r.Forget()
 	}
-	if r.State == replica.Promoted || r.State == replica.FailingBack {
+	if r.State.IsFullyPromoted() {
 		t.Status, t.MetadataLocation = replica.Unchanged, r.Pointer.Location
 		t.point, _, _ = r.Ledger.Point(r.Summary().Promoted.Metadata)
 		return cmp.Or(p.checkNothingLost(ctx, t), p.giveUpUndo(ctx, t), p.checkSourceStopped(ctx, t))

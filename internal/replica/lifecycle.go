@@ -185,3 +185,6 @@ func (s State) Moves() map[Action]State { return maps.Clone(lifecycle[s].moves) 
 func (s State) IsPromoted() bool {
 	return slices.Contains([]State{Promoting, Promoted, PromotedByHand, PromotedLost, FailingBack, Finishing}, s)
 }
+
+// IsFullyPromoted is true only while both the receipts and the table say so.
+func (s State) IsFullyPromoted() bool { return s == Promoted || s == FailingBack }

@@ -131,7 +131,7 @@ func UnlessDenied(err error) error {
 
 // TakesWrites reports whether the replica is a primary that engines can commit to.
 func (r *Replica) TakesWrites() bool {
-	return r.State == Promoted || r.State == FailingBack || r.State == PromotedByHand
+	return r.State.IsFullyPromoted() || r.State == PromotedByHand
 }
 
 // SourceWritten returns the time of a commit that the source has taken since the replica became a primary, or else zero.
