@@ -210,20 +210,14 @@ func TestAnUndoOnlyReadsTheSourceAndItsKeptTableOutlivesAPrune(t *testing.T) {
 func TestACommitOnTopOfABackupHidesNoLostOne(t *testing.T) {
 	n := newIncident(t, ordersTable, "")
 	promoted := n.failOver()
-	promoted.Append(1)
-	backup := promoted.MetadataLocation()
-	promoted.Append(1)
-	n.pointAt(n.Destination, backup)
+	n.loseSecondCommit(promoted)
 	n.open(n.Destination, ordersTable).Append(2)
 	n.expectRows(n.Destination, strandedName.FindString(n.run(0, finishing).stdout), promoted.Rows())
 }
 
 func TestPromoteRefusesACatalogThatHasGoneBack(t *testing.T) {
 	n := newIncident(t, ordersTable, "")
-	backup := n.Pointer(ordersTable)
-	n.orders.Append(1)
-	n.run(0, "sync")
-	n.pointAt(n.Destination, backup)
+	n.loseLastVersion()
 	n.run(1, "promote --without-source --yes").says(t, "icemirror restore sales.orders --at 0s")
 	n.run(0, "restore sales.orders --at 0s --yes")
 	n.failOver()

@@ -28,16 +28,24 @@ func (n *incident) expectCurrent(rows []tabletest.Row) {
 
 // loseLastVersion puts the destination's catalog back by one sync.
 func (n *incident) loseLastVersion() {
-	backup := n.open(n.Destination, ordersTable).MetadataLocation()
+	backup := n.Pointer(ordersTable)
 	n.orders.Append(1)
 	n.run(0, "sync")
 	n.pointAt(n.Destination, backup)
 }
 
+// loseSecondCommit commits twice to the promoted table, and puts the catalog back to the first.
+func (n *incident) loseSecondCommit(promoted *tabletest.Table) {
+	promoted.Append(1)
+	backup := promoted.MetadataLocation()
+	promoted.Append(1)
+	n.pointAt(n.Destination, backup)
+}
+
 // recreateOrders has a new table take the name on both sides.
 func (n *incident) recreateOrders() *tabletest.Table {
-	must(n.t, n.Source.Catalog.Drop(n.t.Context(), n.Name(ordersTable)))
-	next := tabletest.New(n.t, n.Disk, n.Source.Warehouse+"/next", tabletest.Options{Catalog: n.Source.Catalog.Catalog, Name: n.Name(ordersTable)})
+	n.drop(n.Source, ordersTable)
+	next := n.createIn(n.Source, ordersTable, n.Source.Warehouse+"/next", nil)
 	next.Append(2)
 	n.run(0, "sync")
 	return next
@@ -73,21 +81,21 @@ func TestASyncOfAPausedTableDoesNotHideACatalogFromABackup(t *testing.T) {
 
 func TestATableThatWasReplacedIsNotPromotedFromABackup(t *testing.T) {
 	n := newIncident(t, ordersTable, "follow-replacements: true\n")
-	backup := n.open(n.Destination, ordersTable).MetadataLocation()
+	backup := n.Pointer(ordersTable)
 	rows := n.recreateOrders().Rows()
 	n.pointAt(n.Destination, backup)
 	n.takeSourceAway()
 	n.run(1, "sync")
 	n.expectStale("earlier table")
 
-	must(t, n.Destination.Catalog.Drop(t.Context(), n.Name(ordersTable)))
+	n.drop(n.Destination, ordersTable)
 	n.run(0, "restore sales.orders --register --yes")
 	n.expectCurrent(rows)
 }
 
 func TestASyncReplacesATableAgainThatABackupBroughtBack(t *testing.T) {
 	n := newIncident(t, ordersTable, "follow-replacements: true\n")
-	backup := n.open(n.Destination, ordersTable).MetadataLocation()
+	backup := n.Pointer(ordersTable)
 	next := n.recreateOrders()
 	n.pointAt(n.Destination, backup)
 	n.expectStale("earlier table")
@@ -107,9 +115,6 @@ func TestATableThatTheSourceTakesBackIsNotStale(t *testing.T) {
 func TestAVerificationTellsOfCommitsThatAPrimaryHasLost(t *testing.T) {
 	n := newIncident(t, ordersTable, "")
 	live := n.failOver()
-	live.Append(1)
-	backup := live.MetadataLocation()
-	live.Append(1)
-	n.pointAt(n.Destination, backup)
+	n.loseSecondCommit(live)
 	n.run(0, "verify").says(t, "the catalog lacks those commits", live.MetadataLocation())
 }
